@@ -2,8 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from copy import copy
+from itertools import chain, islice
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -17,6 +19,7 @@ from paddock.cli.errors import CommandError
 Routes = Mapping[str, Handler]
 
 _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_SAMPLES_AT_ONCE = 200
 
 
 class Address(NamedTuple):
@@ -59,15 +62,27 @@ class _Snapshot:
 
 
 def metrics_routes(registry: CollectorRegistry, path: str = "/metrics") -> Routes:
-    one_at_a_time = asyncio.Lock()
-
-    async def metrics(_: web.Request) -> web.Response:
-        async with one_at_a_time:
-            # Many series take long enough to format that the event loop must not wait for it.
-            body = await asyncio.to_thread(generate_latest, _Snapshot(list(registry.collect())))
-        return web.Response(body=body, headers={"Content-Type": _METRICS_TYPE})
+    async def metrics(request: web.Request) -> web.StreamResponse:
+        families = list(registry.collect())
+        response = web.StreamResponse(headers={"Content-Type": _METRICS_TYPE})
+        with suppress(ConnectionError):
+            await response.prepare(request)
+            for piece in chain.from_iterable(map(_pieces, families)) if request.method == "GET" else ():
+                await response.write(piece)
+                await asyncio.sleep(0)
+        return response
 
     return {"/metrics": metrics, "/" + path.lstrip("/"): metrics}
+
+
+def _pieces(family: Metric) -> Iterator[bytes]:
+    """The job histograms can have 200,000 samples. Written whole, they would take more memory than all else."""
+    samples, part = iter(family.samples), copy(family)
+    part.samples = []
+    yield (heading := generate_latest(_Snapshot([part])))
+    while some := list(islice(samples, _SAMPLES_AT_ONCE)):
+        part.samples = some
+        yield generate_latest(_Snapshot([part])).removeprefix(heading)
 
 
 @asynccontextmanager

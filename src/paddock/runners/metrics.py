@@ -1,11 +1,13 @@
 """The controller's own metrics. Those of a mode are a collector of that mode."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
+from prometheus_client.samples import Sample
 
 
 @dataclass(eq=False)
@@ -14,6 +16,13 @@ class _Computed(Collector):
 
     def collect(self) -> Iterable[Metric]:
         return self.compute()
+
+
+def lazy_family(name: str, meaning: str, sort: str, samples: Iterator[Sample]) -> Metric:
+    """For so many samples that they are better made as they are written. They can be read only once."""
+    family = Metric(name, meaning, sort)
+    family.samples = cast(list[Sample], samples)
+    return family
 
 
 class Metrics:

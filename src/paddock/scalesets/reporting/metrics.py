@@ -1,18 +1,21 @@
 """The metrics of all sets, ARC's and our own, worked out at each scrape. Only the leader has any."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from prometheus_client.metrics_core import Metric
+from prometheus_client.samples import Sample
 from prometheus_client.utils import floatToGoString
 
 from paddock.github.messages import Statistics
+from paddock.kube.meta import Key
+from paddock.runners.metrics import lazy_family
 from paddock.runners.problems import Severity
 from paddock.scalesets import names
 from paddock.scalesets.limits import limits_of
 from paddock.scalesets.memory import SetMemory
 from paddock.scalesets.reporting import job_metrics
-from paddock.scalesets.reporting.job_metrics import DEFAULTS, Series, set_values, usable_labels
+from paddock.scalesets.reporting.job_metrics import DEFAULTS, JobMetrics, Series, set_values, usable_labels
 from paddock.scalesets.reporting.report import count_runners
 from paddock.scalesets.resources import RunnerSet
 from paddock.scalesets.world import World
@@ -30,12 +33,6 @@ _FAMILIES = {
     "gha_min_runners": ("gauge", "The set's minimum."),
     "gha_max_runners": ("gauge", "The set's maximum."),
     "gha_desired_runners": ("gauge", "Runners that the set should have."),
-    job_metrics.STARTED: ("counter", "Jobs started."),
-    job_metrics.COMPLETED: ("counter", "Jobs completed."),
-    job_metrics.STARTUP: ("histogram", "From a job's assignment to the set until it starts."),
-    job_metrics.EXECUTION: ("histogram", "From a job's start until its end."),
-    job_metrics.QUEUE_TIME: ("histogram", "From a job's queueing until it starts."),
-    job_metrics.RUNNER_SECONDS: ("counter", "Time that runners spent on jobs, by repository."),
     "paddock_set_ready": ("gauge", "Whether the set can take jobs."),
     "paddock_set_problem": ("gauge", "One series for each problem that the set has now."),
     "paddock_jobs_waiting": ("gauge", "Jobs that are assigned to the set and have no runner yet."),
@@ -43,6 +40,14 @@ _FAMILIES = {
     "paddock_runners_created_total": ("counter", "Runners created."),
     "paddock_runners_retired_total": ("counter", "Runners retired, by reason."),
     "paddock_jobs_lost_total": ("counter", "Jobs whose runner was ended by something other than Paddock, by reason."),
+}
+_JOB_FAMILIES = {
+    job_metrics.STARTED: ("counter", "Jobs started."),
+    job_metrics.COMPLETED: ("counter", "Jobs completed."),
+    job_metrics.STARTUP: ("histogram", "From a job's assignment to the set until it starts."),
+    job_metrics.EXECUTION: ("histogram", "From a job's start until its end."),
+    job_metrics.QUEUE_TIME: ("histogram", "From a job's queueing until it starts."),
+    job_metrics.RUNNER_SECONDS: ("counter", "Time that runners spent on jobs, by repository."),
 }
 
 
@@ -52,20 +57,24 @@ class _Families:
             name: Metric(name.removesuffix("_total"), text, sort) for name, (sort, text) in _FAMILIES.items()
         }
 
-    def add(self, name: str, labels: Mapping[str, str], value: float, suffix: str = "") -> None:
-        self.by_name[name].add_sample(name + suffix, dict(labels), value)
+    def add(self, name: str, labels: Mapping[str, str], value: float) -> None:
+        self.by_name[name].add_sample(name, dict(labels), value)
 
 
-def collect(world: World) -> Iterable[Metric]:
-    families = _Families()
+def collect(world: World) -> Iterator[Metric]:
+    families, served = _Families(), {}
     for key, memory in world.memories.items():
         if runner_set := world.sets.get(key):
-            identity = {"name": key.name, "namespace": key.namespace}
-            _add_arc_gauges(families, world, runner_set, memory, identity)
-            _add_our_own(families, memory, identity)
-            for name, series in memory.metrics.series.items():
-                _add_series(families, name, series, identity)
-    return families.by_name.values()
+            _add_arc_gauges(families, world, runner_set, memory, _identity(key))
+            _add_our_own(families, memory, _identity(key))
+            served[key] = memory.metrics
+    yield from families.by_name.values()
+    for name, (sort, text) in _JOB_FAMILIES.items():
+        yield lazy_family(name.removesuffix("_total"), text, sort, _job_samples(name, served))
+
+
+def _identity(key: Key) -> dict[str, str]:
+    return {"name": key.name, "namespace": key.namespace}
 
 
 def _add_arc_gauges(
@@ -106,14 +115,21 @@ def _add_our_own(families: _Families, memory: SetMemory, identity: dict[str, str
         families.add("paddock_jobs_lost_total", identity | {"reason": reason}, count)
 
 
-def _add_series(families: _Families, name: str, series: Series, identity: dict[str, str]) -> None:
+def _job_samples(name: str, served: Mapping[Key, JobMetrics]) -> Iterator[Sample]:
+    for key, metrics in served.items():
+        if series := metrics.series.get(name):
+            yield from _series_samples(name, series, _identity(key))
+
+
+def _series_samples(name: str, series: Series, identity: dict[str, str]) -> Iterator[Sample]:
+    """Jobs are counted between two samples, so the rows are copied, and each row as it is reached."""
     bounds = [*map(floatToGoString, series.buckets), "+Inf"]
-    for values, (*counts, total) in series.rows.items():
+    for values, (*counts, total) in list(series.rows.items()):
         labels = identity | dict(zip(series.labels, values, strict=True))
         if not series.buckets:
-            families.add(name, labels, total)
+            yield Sample(name, labels, total)
             continue
         for bound, count in zip(bounds, accumulate(counts), strict=True):
-            families.add(name, labels | {"le": bound.removesuffix(".0")}, count, "_bucket")
-        families.add(name, labels, sum(counts), "_count")
-        families.add(name, labels, total, "_sum")
+            yield Sample(f"{name}_bucket", labels | {"le": bound.removesuffix(".0")}, count)
+        yield Sample(f"{name}_count", labels, sum(counts))
+        yield Sample(f"{name}_sum", labels, total)
