@@ -41,6 +41,24 @@ async def test_busy_and_idle_runners_are_adopted_and_the_scale_set_keeps_its_id(
     await site.check_promises()
 
 
+async def test_an_adopted_template_is_tried_once_for_the_api_servers_warnings(site):
+    arc = await PlantedSet(site, "0.14.2").plant(minRunners=1)
+    await arc.add_runner()
+    strict = {"name": site.namespace, "labels": {"pod-security.kubernetes.io/warn": "restricted"}}
+    await site.plane.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": strict}])
+
+    first = await site.start()
+    assert "PodSecurity" in (await site.until(lambda: site.events("TemplateWarning")))[0]
+
+    await site.run_jobs()
+    await site.until_count(site.idle, 1)
+    await site.until_quiet()
+    await first.stop()
+    second = await site.start()
+    await site.start_jobs()
+    assert not any(write.dry_run for write in second.wire.writes), "a pod of Paddock's own is running"
+
+
 async def test_what_arc_left_half_done_is_finished(site):
     arc = await PlantedSet(site, "0.11.0").plant()
     old = await arc.add_generation(image="runner:0", finalizer="ephemeralrunnerset.actions.github.com/finalizer")

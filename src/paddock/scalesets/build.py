@@ -141,10 +141,14 @@ def proxy_secret(runner_set: RunnerSet, generation: Generation, variables: Mappi
     return SECRETS.manifest(metadata, stringData=variables)
 
 
+def template_label(generation: Generation) -> dict[str, str]:
+    return {"pod-template-hash": names.short_hash(generation.metadata.uid)}
+
+
 def pod(runner: Object, generation: Generation, anchor: Object | None) -> Json:
     """`anchor` is a second owner. With the runner alone, a foreground deletion would kill a busy pod."""
     spec = generation.spec.ephemeral_runner_spec
-    fixed = {names.RUNNER_POD: "True", "pod-template-hash": names.short_hash(generation.metadata.uid)}
+    fixed = {names.RUNNER_POD: "True"} | template_label(generation)
     metadata = {
         "namespace": runner.metadata.namespace,
         "name": runner.metadata.name,

@@ -5,7 +5,7 @@ import time
 
 from paddock.kube.errors import Forbidden, Invalid
 from paddock.kube.kinds import PODS
-from paddock.kube.meta import Object, ObjectMeta
+from paddock.kube.meta import Key, Object, ObjectMeta
 from paddock.runners.naming import SUFFIX_LENGTH
 from paddock.runners.obstacles import QUOTA_EXCEEDED, refused_pod
 from paddock.runners.pods import Stage
@@ -21,11 +21,18 @@ _SAMPLE = "sample"[:SUFFIX_LENGTH]
 async def check_template(world: World, runner_set: RunnerSet, generation: Generation, memory: SetMemory) -> None:
     if time.time() < memory.advice_due_at:
         return
-    if not memory.advice and any(each.current and each.facts.pod.stage is Stage.RUNNING for each in memory.members):
+    if not memory.advice and _has_run(world, generation, memory):
         memory.advice_due_at = math.inf  # A new leader has its answer already, and is spared a write for each set.
     else:
         memory.advice = await _try(world, runner_set, generation)
         memory.advice_due_at = time.time() + world.timings.recheck / 2 if memory.advice else math.inf
+
+
+def _has_run(world: World, generation: Generation, memory: SetMemory) -> bool:
+    """A pod that ARC made from it does not count: ours differ, and ARC passes on no warnings."""
+    running = (each.name for each in memory.members if each.current and each.facts.pod.stage is Stage.RUNNING)
+    pods = (world.pods.get(Key(generation.metadata.namespace, name)) for name in running)
+    return any(pod and build.template_label(generation).items() <= pod.metadata.labels.items() for pod in pods)
 
 
 async def _try(world: World, runner_set: RunnerSet, generation: Generation) -> Problem | None:
