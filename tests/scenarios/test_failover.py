@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from paddock.sandbox.github import Fault
 from paddock.kube.kinds import PODS
 
 LEASE = 8
@@ -116,6 +117,39 @@ async def test_a_job_on_a_node_that_is_cut_off_finishes_while_its_slot_is_reused
     await site.finish(job)
     await site.until_count(lambda: on_node(site, node), 0)
     await site.check_promises()
+
+
+async def test_a_job_that_finishes_on_a_cut_off_node_is_not_called_lost_before_the_news_comes(site):
+    await site.start(completion_wait=1000)
+    await site.install()
+    (job,) = await site.start_jobs()
+    await site.until(lambda: site.busy_on_record(1))
+    site.nodes.partition(await node_of(site, job))
+    await site.until(lambda: site.github.calls["remove_runner"])
+
+    site.github.faults.inject(Fault.LATE_EVENT, times=1)
+    await site.finish(job)
+
+    await site.until_count(site.runners, 0)
+    await site.check_promises()
+    assert "JobLost" not in site.controllers[0].log
+
+
+async def test_a_job_on_a_dead_node_is_called_lost_though_no_news_comes(site):
+    site.github.settings.job_lease, site.github.settings.late_event_delay = 600, 600
+    await site.start(completion_wait=1)
+    await site.install()
+    (job,) = await site.start_jobs()
+    await site.until(lambda: site.busy_on_record(1))
+    site.nodes.power_off(await node_of(site, job))
+    await site.until(lambda: site.github.calls["remove_runner"])
+
+    site.github.faults.inject(Fault.LATE_EVENT, times=1)
+    site.github.settings.job_lease = 0
+
+    (report,) = await site.until(lambda: site.events("JobLost"))
+    assert "NodeLost" in report
+    await site.check_promises(lost=[job])
 
 
 async def test_an_idle_runner_that_is_terminating_on_a_silent_node_stops_counting_at_once(site):

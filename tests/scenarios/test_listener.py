@@ -221,6 +221,20 @@ async def test_a_jobs_start_and_end_are_heard_although_they_do_not_end_a_held_po
     await site.check_promises()
 
 
+async def test_a_runner_is_no_failure_while_the_news_of_its_job_waits_for_the_next_poll(site):
+    site.github.settings.poll_hold = 1000
+    site.github.faults.inject(Fault.POLL_NOT_WOKEN)
+    controller = await site.start(short_poll=1000, completion_wait=0.5, audit=1000)
+    await site.install(maxRunners=1)
+    await site.until_ready()
+    site.nodes.start_delay = 1  # so that the job's start is not in the message of its assignment
+
+    await site.run_jobs()
+
+    await site.until(lambda: controller.metric("paddock_runners_retired_total"))
+    assert await controller.metric("paddock_runners_retired_total", reason="failed") == 0
+
+
 async def test_a_github_that_needs_longer_than_a_short_poll_to_answer_is_still_heard(site):
     await site.start(short_poll=0.02, completion_wait=1000, healthy_after=1000, audit=1000)
     await site.install()

@@ -216,6 +216,9 @@ class Site:
     async def runners(self):
         return await self.kube.list(RUNNERS, self.namespace)
 
+    async def busy_on_record(self, count):
+        return sum(bool(runner.status.job_id) for runner in await self.runners()) == count
+
     async def generations(self):
         return await self.kube.list(GENERATIONS, self.namespace)
 

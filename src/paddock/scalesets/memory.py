@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from dataclasses import dataclass, field
 
 from paddock.github.messages import JitRunner, JobEvent
@@ -58,15 +59,20 @@ class Notes:
     # Its job
     job: JobEvent | None = None
     job_ended_at: float | None = None
-    succeeded: bool = False
-    loss_reported: bool = False
+    result: str | None = None
+    loss_settled: bool = False
+    """Its job was reported as lost, or never will be."""
 
     # Retiring it
     refused: bool = False
     ask_again_at: float = -math.inf
     failing_since: float | None = None
-    unregistered: bool = False
+    unregistered_at: float | None = None
     pod_removed: bool = False
+
+    @property
+    def unregistered(self) -> bool:
+        return self.unregistered_at is not None
 
     def see(self, pod: Pod | None, now: float) -> bool:
         """Take in a change of the pod. Returns whether it matters."""
@@ -152,10 +158,15 @@ class SetMemory:
     reported_at: float = -math.inf
     edited_at: float = -math.inf
 
+    @property
+    def rest(self) -> float:
+        """Seconds until it may plan again."""
+        return self.next_pass_at - time.monotonic()
+
     def take_census(self, members: list[Member], timings: Timings, now: float) -> None:
         """Note the runners as they are now, and what they show of the back-off and of demand."""
         self.members = members
-        self.next_pass_at = now + REST_PER_RUNNER * len(members) if len(members) > SMALL_SET else now
+        self.next_pass_at = time.monotonic() + (REST_PER_RUNNER * len(members) if len(members) > SMALL_SET else 0)
         for member in members:  # The runner loop may not have come to a failure yet.
             if member.current and member.verdict.failure:
                 self.note_failure(member.name, member.verdict.failure, born_at=member.facts.created_at, now=now)

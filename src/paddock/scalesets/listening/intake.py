@@ -30,7 +30,7 @@ def _note_on_runner(world: World, runner_set: RunnerSet, memory: SetMemory, even
     notes = world.notes(runner)
     notes.job = notes.job or event
     if event.kind is JobEventKind.COMPLETED:
-        notes.succeeded = event.result.casefold() == "succeeded"
+        notes.result = event.result.casefold()
         notes.end_job(now)
     world.queues.runners.add(runner.key)
 

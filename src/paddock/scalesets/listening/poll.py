@@ -1,6 +1,8 @@
 """A set's long poll, as far as the other loops can end it."""
 
 import asyncio
+import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,12 +14,13 @@ class Poll:
     def __init__(self) -> None:
         self.capacity = 0
         """What it told GitHub."""
+        self.began_at = -math.inf
         self._deadline: asyncio.Timeout | None = None
         self._unanswered = 0
 
     @contextmanager
     def under_way(self, deadline: asyncio.Timeout) -> Iterator[None]:
-        self._deadline = deadline
+        self._deadline, self.began_at = deadline, time.time()
         try:
             yield
         finally:

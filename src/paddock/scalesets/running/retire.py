@@ -35,7 +35,7 @@ async def unregister(world: World, runner: Runner, facts: Facts, memory: SetMemo
     except EXPECTED as error:
         if not _give_up(world, runner, facts, memory, error):
             return False
-    notes.failing_since, notes.unregistered = None, True
+    notes.failing_since, notes.unregistered_at = None, time.time()
     return True
 
 

@@ -6,17 +6,17 @@ import time
 from paddock.kube.errors import Conflict, NotFound, NotLeader
 from paddock.kube.meta import Key
 from paddock.kube.queue import delay_until
-from paddock.runners.announcing import announce_lost_job
 from paddock.runners.explain import explain
 from paddock.runners.moments import soonest
 from paddock.runners.pods import Stage
 from paddock.runners.problems import notice
-from paddock.runners.verdict import Facts, NodeState, Verdict, Why, judge, lost_job, stuck_at
+from paddock.runners.verdict import Facts, NodeState, Verdict, Why, judge, stuck_at
 from paddock.scalesets import names
 from paddock.scalesets.anchor import anchor_pod
 from paddock.scalesets.memory import Notes, SetMemory
-from paddock.scalesets.resources import SETS, Generation, Runner, RunnerSet
+from paddock.scalesets.resources import Generation, Runner, RunnerSet
 from paddock.scalesets.running.launch import launch
+from paddock.scalesets.running.losses import awaits_result, report_loss
 from paddock.scalesets.running.marking import mark_pod
 from paddock.scalesets.running.retire import remove, unregister
 from paddock.scalesets.running.runner_status import status_of, write_status
@@ -103,31 +103,22 @@ def _feed_backoff(runner: Runner, notes: Notes, verdict: Verdict, memory: SetMem
 
 
 async def _retire(world: World, runner: Runner, facts: Facts, why: Why, memory: SetMemory) -> float:
-    notes, runner_set = world.notes(runner), world.set_of(runner)
+    notes = world.notes(runner)
     if not notes.unregistered:
-        _report_lost_job(world, runner, runner_set, facts, memory)
+        report_loss(world, runner, facts, memory)
         released = await unregister(world, runner, facts, memory)
         facts, _ = _judge(world, runner, memory)
         if not released:
             return notes.ask_again_at
-        _report_lost_job(world, runner, runner_set, facts, memory)
         memory.metrics.retired[why] += 1
+        if awaits_result(facts, notes):
+            memory.poll.interrupt()  # The result may be kept for the next poll.
+    news_due = (notes.unregistered_at or 0) + world.timings.completion_wait
+    if awaits_result(facts, notes) and time.time() < news_due:
+        return news_due
+    report_loss(world, runner, facts, memory)
+    notes.loss_settled = True  # From here on, whatever happens to its pod is our own doing.
     return await remove(world, runner, facts)
-
-
-def _report_lost_job(world: World, runner: Runner, owner: RunnerSet | None, facts: Facts, memory: SetMemory) -> None:
-    notes = world.notes(runner)
-    if owner is None or notes.loss_reported or notes.succeeded or not (reason := lost_job(facts)):
-        return
-    notes.loss_reported = True
-    memory.metrics.lost[reason] += 1
-    status = status_of(runner, notes)
-    job = (
-        f"the job {status.job_display_name!r} of {status.job_repository_name}"
-        if status.job_repository_name
-        else "a job"
-    )
-    announce_lost_job(world.context.events, SETS, owner, runner.metadata.name, cause=reason, job=job)
 
 
 def _pod_review_at(world: World, facts: Facts) -> float:

@@ -34,7 +34,7 @@ async def reconcile_set(world: World, key: Key) -> float | None:
     if runner_set is None:
         return await tear_down_orphans(world, key)
     memory = world.memory(runner_set)
-    if (rest := memory.next_pass_at - time.time()) > 0:
+    if (rest := memory.rest) > 0:
         await asyncio.sleep(rest)
         return await reconcile_set(world, key)
     try:
