@@ -1,8 +1,13 @@
 """Runners that end badly, never start, or are not what they seem."""
 
+import socket
+from contextlib import asynccontextmanager
+
 import pytest
 
-from paddock.kube.kinds import PODS
+from paddock.kube.errors import ApiError
+from paddock.scalesets.memory import PODS_AT_ONCE
+from paddock.kube.kinds import PODS, SECRETS
 from paddock.sandbox.github import Fault
 
 
@@ -25,7 +30,7 @@ async def test_a_busy_runner_that_is_ended_is_reported_and_never_restarted(site)
     controller = await site.start()
     await site.install(maxRunners=3)
     evicted, deleted, starved = jobs = await site.start_jobs(3)
-    await site.until(lambda: busy_on_record(site, 3))
+    await site.until(lambda: site.busy_on_record(3))
     site.github.settings.job_lease = 600
 
     site.nodes.evict(site.namespace, evicted.runner_name)
@@ -44,10 +49,6 @@ async def test_a_busy_runner_that_is_ended_is_reported_and_never_restarted(site)
     site.github.settings.job_lease = 0
     await site.until_count(site.runners, 0)
     await site.check_promises(lost=jobs)
-
-
-async def busy_on_record(site, count):
-    return sum(bool(runner.status.job_id) for runner in await site.runners()) == count
 
 
 async def test_a_process_or_a_sidecar_that_outlives_the_job_is_removed(site):
@@ -267,6 +268,55 @@ async def test_a_runner_beyond_the_quota_waits_its_turn_and_is_no_failure(site):
     assert await controller.metric("paddock_runners_created_total") == 2
     assert await controller.metric("paddock_runners_retired_total", reason="failed") == 0
     await site.check_promises()
+
+
+async def test_runners_that_queue_behind_a_hanging_webhook_do_not_each_try_it(site):
+    await site.start()
+    await site.install()
+    await site.until_ready()
+    await site.until_quiet()
+    before = len(await site.kube.list(SECRETS, site.namespace))
+
+    async with hanging_webhook(site):
+        jobs = [site.github.queue_job("linux") for _ in range(2 * PODS_AT_ONCE)]
+        await site.until(lambda: sum(write.path.endswith("/pods") for write in site.writes()) > PODS_AT_ONCE)
+        assert len(await site.kube.list(SECRETS, site.namespace)) - before <= PODS_AT_ONCE
+
+    await site.until_state("finished", *jobs)
+    await site.check_promises()
+
+
+@asynccontextmanager
+async def hanging_webhook(site):
+    """Each new pod of the site's namespace is refused after a second's wait."""
+
+    async def in_force():
+        spec = {"containers": [{"name": "a", "image": "a"}]}
+        try:
+            await site.kube.dry_run(PODS, PODS.manifest({"namespace": site.namespace, "name": "a"}, spec=spec))
+        except ApiError as error:
+            return "failed calling webhook" in str(error)
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        webhook = {
+            "name": "silent.example.com",
+            "clientConfig": {"url": f"https://127.0.0.1:{silent.getsockname()[1]}"},
+            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.namespace}},
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "timeoutSeconds": 1,
+        }
+        configuration = {
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": "ValidatingWebhookConfiguration",
+            "metadata": {"name": site.namespace},
+            "webhooks": [webhook],
+        }
+        await site.plane.apply([configuration])
+        await site.until(in_force)
+        yield
+        await site.delete([configuration])
 
 
 async def test_a_runner_whose_record_is_forced_away_finishes_its_job(site):

@@ -17,6 +17,7 @@ from paddock.scalesets.anchor import anchor_of
 from paddock.scalesets.connect import Connector
 from paddock.scalesets.memory import Notes, SetMemory
 from paddock.scalesets.resources import FullRunnerSpec, Generation, Runner
+from paddock.scalesets.running.line import Line
 from paddock.scalesets.running.marks import giving_way
 from paddock.scalesets.world import World
 
@@ -26,29 +27,32 @@ class _TriedBefore(Exception):
 
 
 async def launch(world: World, runner: Runner, generation: Generation, memory: SetMemory) -> float:
-    """Returns when to try again."""
+    """Returns when to try again. Each step is done once, however often a later one fails."""
     line, key = memory.line, runner.key
-    if time.time() < (turn_at := line.turn_at(key)):
+    notes, spec = world.notes(runner), generation.spec.ephemeral_runner_spec
+    if time.time() < (turn_at := _turn_at(world, key, line)):
         return turn_at
     try:
-        await _start(world, runner, generation, memory)
+        notes.registration = notes.registration or await _register(world, runner, spec, notes)
+        async with memory.pod_writers:
+            if time.time() < (turn_at := _turn_at(world, key, line)):  # Those ahead may have met an obstacle.
+                return turn_at
+            notes.secret = notes.secret or await _create_secret(world, runner, spec, notes.registration)
+            await _create_pod(world, runner, generation)
     except _TriedBefore:
         world.let_go(key, Why.REPLACED)
     except EXPECTED as error:
         return _join_line(world, key, generation.set_key, memory, error)
     else:
+        notes.registration = None
         world.move_line(line, *line.started(key))
     return math.inf
 
 
-async def _start(world: World, runner: Runner, generation: Generation, memory: SetMemory) -> None:
-    """Each step is done once, however often a later one fails."""
-    notes, spec = world.notes(runner), generation.spec.ephemeral_runner_spec
-    notes.registration = notes.registration or await _register(world, runner, spec, notes)
-    async with memory.pod_writers:
-        notes.secret = notes.secret or await _create_secret(world, runner, spec, notes.registration)
-        await _create_pod(world, runner, generation)
-    notes.registration = None
+def _turn_at(world: World, key: Key, line: Line) -> float:
+    """Never, for a runner that is to go. Its next pass is queued already, and retires it."""
+    runner = world.runners.get(key)
+    return math.inf if runner is None or runner.deleting or world.notes(runner).unwanted else line.turn_at(key)
 
 
 async def _register(world: World, runner: Runner, spec: FullRunnerSpec, notes: Notes) -> JitRunner:
