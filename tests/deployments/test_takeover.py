@@ -12,7 +12,7 @@ from tests.deployments.site import ORGANIZATION, TOKEN, chart_controller, deploy
 from tests.sandbox.helpers import manifest
 
 ARC_LABELS = {"actions-runner": "", "runner-template-hash": "5d8f7c"}
-ARC_ARGS = ["--port=9443", "--runner-image=summerwind/actions-runner:latest"]
+ARC_ARGS = ["--port=9443", "--docker-image=docker:dind", "--runner-image=summerwind/actions-runner:latest"]
 
 
 def owned(document, owner, **metadata):

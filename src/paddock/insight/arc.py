@@ -8,12 +8,8 @@ from paddock.insight.overview import Controller, Pool
 from paddock.kube.client import Kube
 from paddock.kube.errors import Forbidden
 from paddock.kube.meta import Key
-from paddock.runners.arc import CONTROLLER_PODS, SCALE_SET_CONTROLLER, ControllerPod, watched_namespaces
+from paddock.runners.arc import ANY_RELEASE, manager_args, CONTROLLER_PODS, SCALE_SET_CONTROLLER, ControllerPod, watched_namespaces
 from paddock.scalesets.resources import SETS
-
-# With `nameOverride`, no label marks the pods of ARC's older chart. These flags, which it always passes, do.
-_ANY_RELEASE = "app.kubernetes.io/instance"
-_OLDER_FLAGS = {"--runner-image", "--docker-image"}
 
 
 class Arc(NamedTuple):
@@ -37,7 +33,7 @@ class Arc(NamedTuple):
 async def find_arcs(kube: Kube) -> list[Arc] | None:
     """None if the user may not list pods."""
     found: dict[Key, Arc] = {}
-    for selector in (SCALE_SET_CONTROLLER, ARC_CONTROLLER, _ANY_RELEASE):
+    for selector in (SCALE_SET_CONTROLLER, ARC_CONTROLLER, ANY_RELEASE):
         try:
             pods = await kube.list(CONTROLLER_PODS, selector=selector)
         except Forbidden:
@@ -48,11 +44,8 @@ async def find_arcs(kube: Kube) -> list[Arc] | None:
 
 
 def _recognise(pod: ControllerPod, selector: str) -> Arc | None:
-    due, renamed = pod.metadata.deletion_timestamp, selector == _ANY_RELEASE
-    if pod.status.phase in ("Succeeded", "Failed") or (due and due.timestamp() < time.time()):
+    due, renamed = pod.metadata.deletion_timestamp, selector == ANY_RELEASE
+    args = manager_args(pod, renamed=renamed)
+    if args is None or (due and due.timestamp() < time.time()):
         return None
-    for container in pod.spec.containers:
-        flags = {arg.partition("=")[0] for arg in container.args}
-        if container.command[:1] == ("/manager",) and (not renamed or flags >= _OLDER_FLAGS):
-            return Arc(pod.key, watched_namespaces(container.args), selector == SCALE_SET_CONTROLLER, renamed)
-    return None
+    return Arc(pod.key, watched_namespaces(args), selector == SCALE_SET_CONTROLLER, renamed)

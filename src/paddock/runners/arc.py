@@ -16,9 +16,9 @@ log = structlog.get_logger()
 
 SCALE_SET_CONTROLLER = "app.kubernetes.io/part-of=gha-rs-controller"
 
-# With `nameOverride`, no label marks the pods of ARC's older chart. This flag, which it always passes, does.
-_RENAMED = "app.kubernetes.io/instance,!actions-runner,!actions.github.com/scale-set-name"
-_OLDER_FLAG = "--runner-image="
+# With `nameOverride`, no label marks the pods of ARC's older chart. These flags, which it always passes, do.
+ANY_RELEASE = "app.kubernetes.io/instance,!actions-runner,!actions.github.com/scale-set-name"
+_OLDER_FLAGS = {"--runner-image", "--docker-image"}
 
 _COMMAND = "/manager"
 _NAMESPACE_FLAGS = ("--watch-single-namespace=", "--watch-namespace=")
@@ -58,14 +58,14 @@ class ArcWatch:
         namespace = "" if self._settings.cluster_rights else self._settings.namespace
         self._labelled = [context.cache(CONTROLLER_PODS, namespace=namespace, selector=each) for each in selectors]
         home = self._settings.namespace
-        self._neighbours = [context.cache(CONTROLLER_PODS, namespace=home, selector=_RENAMED)] if renamed else []
+        self._neighbours = [context.cache(CONTROLLER_PODS, namespace=home, selector=ANY_RELEASE)] if renamed else []
         self.caches: list[Cache[ControllerPod]] = [*self._labelled, *self._neighbours]
         for cache in self.caches:
             cache.subscribe(lambda _old, _new: self._changed.set())
 
     def running(self) -> list[ControllerPod]:
         found = {pod.key: pod for cache in self._labelled for pod in cache}
-        found |= {pod.key: pod for cache in self._neighbours for pod in cache if _has_older_flag(pod)}
+        found |= {pod.key: pod for cache in self._neighbours for pod in cache if manager_args(pod, renamed=True)}
         heeded = (
             pod for pod in found.values() if not self._at_home_only or pod.key.namespace == self._settings.namespace
         )
@@ -88,17 +88,23 @@ class ArcWatch:
     def _competes(self, pod: ControllerPod) -> bool:
         due = pod.metadata.deletion_timestamp
         on_a_dead_node = due is not None and time.time() > due.timestamp() + self._settings.timings.termination
-        if on_a_dead_node or pod.status.phase in ("Succeeded", "Failed"):
-            return False
-        return any(c.command[:1] == (_COMMAND,) and self._overlaps(c.args) for c in pod.spec.containers)
+        args = manager_args(pod)
+        return args is not None and not on_a_dead_node and self._overlaps(args)
 
     def _overlaps(self, args: tuple[str, ...]) -> bool:
         namespaces = watched_namespaces(args)
         return not namespaces or any(map(self._settings.watches, namespaces))
 
 
-def _has_older_flag(pod: ControllerPod) -> bool:
-    return any(arg.startswith(_OLDER_FLAG) for container in pod.spec.containers for arg in container.args)
+def manager_args(pod: ControllerPod, *, renamed: bool = False) -> tuple[str, ...] | None:
+    """None unless ARC's controller runs, or will run, in this pod. A `renamed` one is known only by its flags."""
+    if pod.status.phase in ("Succeeded", "Failed"):
+        return None
+    for container in pod.spec.containers:
+        flags = {arg.partition("=")[0] for arg in container.args}
+        if container.command[:1] == (_COMMAND,) and (not renamed or flags >= _OLDER_FLAGS):
+            return container.args
+    return None
 
 
 def watched_namespaces(args: Sequence[str]) -> list[str]:
