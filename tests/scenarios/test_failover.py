@@ -80,6 +80,23 @@ async def test_a_clean_stop_hands_over_the_lease_and_the_session(site):
     await site.check_promises()
 
 
+async def test_a_successor_that_cannot_list_the_cluster_starts_nothing_and_makes_way(site):
+    leader, standby = await two_replicas(site, lease=600, kubernetes_call=2)
+    await site.install()
+    await site.until_ready()
+    standby.wire.refused_lists.add("pods")
+
+    await leader.stop()
+    job = site.github.queue_job("linux")
+
+    assert await standby.wait() == 1
+    assert "could not be listed in time" in standby.log
+    assert [write for write in standby.wire.writes if not write.lease] == []
+    await site.start(lease=600)
+    await site.until_state("finished", job)
+    await site.check_promises()
+
+
 @pytest.mark.parametrize("mishap", ["frozen", "cut off"])
 async def test_a_leader_that_comes_back_writes_nothing_and_exits(site, mishap):
     leader, standby = await two_replicas(site)

@@ -46,7 +46,8 @@ class Wire:
     """Give `url` to `ControlPlane.kubeconfig_for`. The caller's own credentials are passed on.
 
     `after_write` is given each write once the API server has answered it. If it returns True, the reply is lost.
-    `watch_lag` delays each watch event by that many seconds. A watch of a plural in `refused_watches` gets a 500.
+    `watch_lag` delays each watch event by that many seconds. A watch of a plural in `refused_watches` gets a 500,
+    and so does a list of one in `refused_lists`.
     """
 
     def __init__(self, plane: ControlPlane) -> None:
@@ -55,6 +56,7 @@ class Wire:
         self.after_write: Callable[[Write], bool | None] | None = None
         self.watch_lag = 0.0
         self.refused_watches: set[str] = set()
+        self.refused_lists: set[str] = set()
         self._plane = plane
         self._watches: set[_Watch] = set()
         self._whole = asyncio.Event()
@@ -99,9 +101,11 @@ class Wire:
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         body = await request.read()
         await self._whole.wait()
-        if request.query.get("watch", "").lower() in ("true", "1"):
-            if request.path.rpartition("/")[2] in self.refused_watches:
-                return web.Response(status=500)
+        watching = request.query.get("watch", "").lower() in ("true", "1")
+        refused = self.refused_watches if watching else self.refused_lists
+        if request.method == "GET" and request.path.rpartition("/")[2] in refused:
+            return web.Response(status=500)
+        if watching:
             reply = await self._relay_watch(request)
         else:
             # A write that was sent is applied and recorded even if its sender dies.
