@@ -163,6 +163,14 @@ async def test_an_unreadable_file_does_not_hide_the_next_and_no_name_steers_the_
     assert " [2J[red] is not a known field" in outcome.out
 
 
+async def test_the_files_that_a_shell_expands_a_pattern_to_are_all_read(paddock, tmp_path):
+    files = [tmp_path / "a.yaml", tmp_path / "b.yaml"]
+    for file in files:
+        file.write_text("{")
+    findings = (await paddock("check", "-f", *files, "-o", "json")).json["findings"]
+    assert [each["file"] for each in findings] == list(map(str, files))
+
+
 async def test_a_colon_in_a_files_name_is_not_taken_for_its_line(paddock, tmp_path):
     (file := tmp_path / "saved 12:30 today.yaml").write_text("a: b\n\tc: d")
     (finding,) = (await paddock("check", "-f", file, "-o", "json")).json["findings"]

@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app.command(f"paddock.cli.{name}:{name}", name=name, help=summary)
     tokens = [_with_two_dashes(token) for token in (sys.argv[1:] if arguments is None else arguments)]
     try:
-        app(tokens, print_error=False, exit_on_error=False)
+        app(_with_stdin_joined(tokens), print_error=False, exit_on_error=False)
     except CycloptsError as error:
         _fail(" ".join(str(error).split()), status=2)
     except (CommandError, KubeError) as error:
@@ -45,6 +45,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _with_two_dashes(token: str) -> str:
     """ARC's flags work with one dash too, as Go's do."""
     return f"-{token}" if re.match(r"-[a-z0-9]+(-[a-z0-9]+)+(=|$)", token) else token
+
+
+def _with_stdin_joined(tokens: list[str]) -> list[str]:
+    """`-f` takes values up to the next flag, and a lone dash would pass for one."""
+    joined: list[str] = []
+    for token in tokens:
+        if token == "-" and joined[-1:] in (["-f"], ["--filename"]):
+            joined[-1] = "--filename=-"
+        else:
+            joined.append(token)
+    return joined
 
 
 def _fail(message: str, *, status: int) -> NoReturn:

@@ -27,7 +27,7 @@ def check(
     """Check an install, or what taking over from ARC would do. It changes nothing, and exits with 1 on a problem.
 
     Args:
-        filename: Check these manifests instead, with no cluster. A file, a folder or `-`; may be repeated.
+        filename: Check these manifests instead, with no cluster. Files, folders or `-`; may be repeated.
     """
     namespace = parse_namespace(namespace, "--namespace")
     findings = check_files(filename) if filename else asyncio.run(_check_cluster(cluster.load(), namespace))

@@ -51,7 +51,7 @@ def sandbox(
     """Try Paddock on this machine, with a real Kubernetes, simulated nodes and a stand-in for GitHub.
 
     Args:
-        filename: Run your own manifests, redirected to the stand-in. A file, a folder or `-`; may be repeated.
+        filename: Run your own manifests, redirected to the stand-in. Files, folders or `-`; may be repeated.
         jobs: Run this many jobs, delete everything, report and exit.
         duration: Seconds that a job runs, on average.
         patience: Seconds to wait for a set to be Ready, for a job to start, or for an object to go.

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from paddock.cli.errors import CommandError
 from paddock.runners.timings import Timings, parse_duration
 
-Files = Annotated[Sequence[Path], Parameter(alias="-f", negative=(), allow_leading_hyphen=True, show_default=False)]
+Files = Annotated[Sequence[Path], Parameter(alias="-f", negative=(), consume_multiple=1, show_default=False)]
 Namespace = Annotated[str, Parameter(alias="-n", show_default=False, help="Look at this namespace only. Else at all.")]
 Repeated = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
 Switch = Annotated[bool, Parameter(negative=())]
