@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from paddock.sandbox.github import Fault
 from paddock.kube.kinds import PODS
+from paddock.sandbox.github import Fault
 
 LEASE = 8
 EVICTED_AT_ONCE = {

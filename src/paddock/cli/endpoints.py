@@ -5,8 +5,8 @@ import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from copy import copy
-from itertools import chain, islice
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from aiohttp import web

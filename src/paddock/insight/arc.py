@@ -8,7 +8,14 @@ from paddock.insight.overview import Controller, Pool
 from paddock.kube.client import Kube
 from paddock.kube.errors import Forbidden
 from paddock.kube.meta import Key
-from paddock.runners.arc import ANY_RELEASE, manager_args, CONTROLLER_PODS, SCALE_SET_CONTROLLER, ControllerPod, watched_namespaces
+from paddock.runners.arc import (
+    ANY_RELEASE,
+    CONTROLLER_PODS,
+    SCALE_SET_CONTROLLER,
+    ControllerPod,
+    manager_args,
+    watched_namespaces,
+)
 from paddock.scalesets.resources import SETS
 
 
