@@ -44,7 +44,8 @@ async def test_the_page_follows_the_cluster_and_keeps_markup_as_text(site):
         await browser.until_shown("#pools .problem", "AtCapacity")
         await browser.until_shown("#jobs .figures", "1 running")
         await site.until(lambda: browser.evaluate("document.querySelector('#waits .dots').getAttribute('d')"))
-        assert await browser.evaluate("document.querySelector('#jobs .area.blue').getBBox().height") > 0
+        # The charts are sampled, so they follow the figures by a moment.
+        await site.until(lambda: browser.evaluate("document.querySelector('#jobs .area.blue').getBBox().height > 0"))
         run = next(each.status.workflow_run_id for each in await site.runners() if each.key.name == job.runner_name)
         link = await browser.evaluate("document.querySelector('#runners a').href")
         assert link == f"{site.github.url}/example-org/example-repo/actions/runs/{run}"
