@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import closing
 
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
@@ -10,10 +11,14 @@ from paddock.cli.endpoints import metrics_routes
 from paddock.runners.metrics import Metrics, lazy_family
 
 
-async def scrape(metrics):
+def serve(metrics):
     app = web.Application()
     app.add_routes([web.get(path, handler) for path, handler in metrics_routes(metrics.registry).items()])
-    async with TestClient(TestServer(app, host="127.0.0.1")) as client:
+    return TestServer(app, host="127.0.0.1")
+
+
+async def scrape(metrics):
+    async with TestClient(serve(metrics)) as client:
         return await (await client.get("/metrics")).read()
 
 
@@ -43,3 +48,11 @@ async def test_other_work_goes_on_while_a_large_family_is_written():
         await asyncio.sleep(0)
 
     assert len(seen) > 10
+
+
+async def test_a_client_that_knows_no_chunks_is_told_of_the_end_by_a_close():
+    async with serve(Metrics()) as server:
+        reader, writer = await asyncio.open_connection(server.host, server.port)
+        writer.write(b"GET /metrics HTTP/1.0\r\nConnection: keep-alive\r\n\r\n")
+        with closing(writer):
+            assert b"process_cpu_seconds_total" in await asyncio.wait_for(reader.read(), 20)

@@ -178,7 +178,10 @@ async def test_a_colon_in_a_files_name_is_not_taken_for_its_line(paddock, tmp_pa
 
 
 def test_a_name_that_the_locale_cannot_spell_is_escaped():
-    command, env = [sys.executable, "-m", "paddock", "check", "-f", "-"], os.environ | {"PYTHONIOENCODING": "ascii"}
+    command, env = (
+        [sys.executable, "-m", "paddock", "check", "-f", os.devnull, "-"],
+        os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
     done = subprocess.run(command, input=f"{SET}größe: 1".encode(), env=env, capture_output=True)
     assert rb"-:20: AutoscalingRunnerSet linux: gr\xf6\xdfe is not a known field" in done.stdout
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "handback": "Stop Paddock and prepare the cluster for ARC.",
     "sandbox": "Try Paddock on this machine, with no cluster and no GitHub account.",
 }
+_FILE_FLAGS = ("-f", "--filename")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -49,11 +50,14 @@ def _with_two_dashes(token: str) -> str:
 
 def _with_stdin_joined(tokens: list[str]) -> list[str]:
     """`-f` takes values up to the next flag, and a lone dash would pass for one."""
-    joined: list[str] = []
+    joined, flag = list[str](), ""
     for token in tokens:
-        if token == "-" and joined[-1:] in (["-f"], ["--filename"]):
-            joined[-1] = "--filename=-"
+        if token == "-" and flag in _FILE_FLAGS:
+            if joined[-1] in _FILE_FLAGS:
+                joined.pop()
+            joined.append("--filename=-")
         else:
+            flag = token if token.startswith("-") else flag
             joined.append(token)
     return joined
 

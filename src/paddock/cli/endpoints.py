@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple, Self
 
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.metrics_core import Metric
@@ -65,6 +65,8 @@ def metrics_routes(registry: CollectorRegistry, path: str = "/metrics") -> Route
     async def metrics(request: web.Request) -> web.StreamResponse:
         families = list(registry.collect())
         response = web.StreamResponse(headers={"Content-Type": _METRICS_TYPE})
+        if request.version < HttpVersion11:  # It has no chunks, so only a close can mark the end.
+            response.force_close()
         with suppress(ConnectionError):
             await response.prepare(request)
             for piece in chain.from_iterable(map(_pieces, families)) if request.method == "GET" else ():
