@@ -81,9 +81,10 @@ async def test_a_clean_stop_hands_over_the_lease_and_the_session(site):
 
 
 async def test_a_successor_that_cannot_list_the_cluster_starts_nothing_and_makes_way(site):
-    leader, standby = await two_replicas(site, lease=600, kubernetes_call=2)
+    leader = await site.start(lease=600)
     await site.install()
     await site.until_ready()
+    standby = await site.start(lease=600, kubernetes_call=5)
     standby.wire.refused_lists.add("pods")
 
     await leader.stop()
@@ -152,17 +153,21 @@ async def test_a_job_that_finishes_on_a_cut_off_node_is_not_called_lost_before_t
     assert "JobLost" not in site.controllers[0].log
 
 
-async def test_a_job_on_a_dead_node_is_called_lost_though_no_news_comes(site):
+@pytest.mark.parametrize("returns", [False, True], ids=["for good", "for a while"])
+async def test_a_job_on_a_lost_node_is_called_lost_though_no_news_comes(site, returns):
     site.github.settings.job_lease, site.github.settings.late_event_delay = 600, 600
-    await site.start(completion_wait=1)
+    await site.start(completion_wait=4)
     await site.install()
     (job,) = await site.start_jobs()
     await site.until(lambda: site.busy_on_record(1))
-    site.nodes.power_off(await node_of(site, job))
+    site.nodes.power_off(node := await node_of(site, job))
     await site.until(lambda: site.github.calls["remove_runner"])
 
     site.github.faults.inject(Fault.LATE_EVENT, times=1)
     site.github.settings.job_lease = 0
+    if returns:
+        await site.until(lambda: site.controllers[0].metric("paddock_runners_retired_total"))
+        site.nodes.power_on(node)
 
     (report,) = await site.until(lambda: site.events("JobLost"))
     assert "NodeLost" in report

@@ -224,7 +224,7 @@ async def test_a_jobs_start_and_end_are_heard_although_they_do_not_end_a_held_po
 async def test_a_runner_is_no_failure_while_the_news_of_its_job_waits_for_the_next_poll(site):
     site.github.settings.poll_hold = 1000
     site.github.faults.inject(Fault.POLL_NOT_WOKEN)
-    controller = await site.start(short_poll=1000, completion_wait=0.5, audit=1000)
+    controller = await site.start(short_poll=1000, completion_wait=10, audit=1000)
     await site.install(maxRunners=1)
     await site.until_ready()
     site.nodes.start_delay = 1  # so that the job's start is not in the message of its assignment

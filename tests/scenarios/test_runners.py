@@ -140,6 +140,15 @@ async def test_runners_that_fail_to_start_are_probed_one_at_a_time_until_they_wo
     await site.check_promises()
 
 
+async def test_runners_that_exit_quietly_are_named_however_long_polls_are_held(site):
+    site.github.settings.poll_hold = 1000
+    site.github.faults.inject(Fault.EXITS_AT_ONCE)
+    await site.start(short_poll=1000, github_poll=1000, completion_wait=1)
+    await site.install(minRunners=1)
+
+    await site.until_condition("RunnersFailing")
+
+
 async def test_a_runner_for_a_cancelled_job_goes_without_ever_starting(site):
     await site.start()
     await site.install()

@@ -63,8 +63,6 @@ class Facts(Struct, frozen=True, gc=False):
     unwanted: Why | None = None
     overheard: bool = True
     """Whether a job of this runner would have been heard of by now."""
-    polled_since_exit: bool = True
-    """GitHub may keep the news of a job until the next poll begins."""
 
 
 class Verdict(Struct, frozen=True, gc=False):
@@ -199,8 +197,7 @@ def _judge_exit_without_job(facts: Facts, timings: Timings, now: float) -> Verdi
     short_lived = exited_at - started_at < timings.healthy_after + timings.phantom * facts.overheard
     evicted_while_running = pod.disrupted and facts.running_since is not None
     # A broken runner exits with 0 just as one that ran a job does. Only the silence about a job tells them apart.
-    silence = facts.overheard and facts.polled_since_exit
-    failed = short_lived and not evicted_while_running and (pod.exit_code != 0 or silence)
+    failed = short_lived and not evicted_while_running and (pod.exit_code != 0 or facts.overheard)
     if (failed or pod.exit_code == EXIT_TOO_OLD) and not facts.unwanted:
         return Verdict(State.SPENT, holds_slot=False, retire=Why.FAILED, failure=exit_failure(pod))
     return Verdict(State.SPENT, holds_slot=False, retire=Why.POD_LOST if pod.disrupted else Why.FINISHED)

@@ -60,8 +60,9 @@ class Notes:
     job: JobEvent | None = None
     job_ended_at: float | None = None
     result: str | None = None
-    loss_settled: bool = False
-    """Its job was reported as lost, or never will be."""
+    loss: str | None = None
+    """How its job seemed to be lost, as of when GitHub let go of it."""
+    loss_reported: bool = False
 
     # Retiring it
     refused: bool = False

@@ -86,7 +86,7 @@ class World:
         pod = self.pods.get(runner.key)
         notes.see(pod, now)
         # A predecessor was removing it. That is what took its pod, and any loss was reported before.
-        notes.loss_settled = runner.deleting and (pod is None or pod.deleting)
+        notes.loss_reported = runner.deleting and (pod is None or pod.deleting)
         if self.runners.get(runner.key):
             self.all_notes[runner.key] = notes
         return notes
@@ -121,7 +121,6 @@ class World:
             unregistered=notes.unregistered,
             unwanted=Why.DELETED if runner.deleting else notes.unwanted,
             overheard=listening_since is not None and listening_since <= notes.born_at,
-            polled_since_exit=memory is None or notes.exited_at is None or notes.exited_at <= memory.poll.began_at,
         )
 
     def members(self, key: Key, current: Generation | None, now: float) -> list[Member]:

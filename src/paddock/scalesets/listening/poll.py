@@ -14,13 +14,13 @@ class Poll:
     def __init__(self) -> None:
         self.capacity = 0
         """What it told GitHub."""
-        self.began_at = -math.inf
+        self._began_at = -math.inf
         self._deadline: asyncio.Timeout | None = None
         self._unanswered = 0
 
     @contextmanager
     def under_way(self, deadline: asyncio.Timeout) -> Iterator[None]:
-        self._deadline, self.began_at = deadline, time.time()
+        self._deadline, self._began_at = deadline, time.time()
         try:
             yield
         finally:
@@ -39,6 +39,11 @@ class Poll:
             self._end_within(pause(self._unanswered // 2 + 1, first=timings.short_poll, longest=timings.github_poll))
         else:
             self._unanswered = 0
+
+    def follow_exit(self, exited_at: float, timings: Timings) -> None:
+        """Silence about a runner's job makes it a failure, so another poll has to begin in time to break that."""
+        if self._began_at < exited_at:
+            self._end_within(exited_at + timings.completion_wait / 2 - time.time())
 
     def _end_within(self, seconds: float) -> None:
         if self._deadline and not self._deadline.expired():

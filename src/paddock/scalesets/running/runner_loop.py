@@ -10,7 +10,7 @@ from paddock.runners.explain import explain
 from paddock.runners.moments import soonest
 from paddock.runners.pods import Stage
 from paddock.runners.problems import notice
-from paddock.runners.verdict import Facts, NodeState, Verdict, Why, judge, stuck_at
+from paddock.runners.verdict import Facts, NodeState, Verdict, Why, judge, lost_job, stuck_at
 from paddock.scalesets import names
 from paddock.scalesets.anchor import anchor_pod
 from paddock.scalesets.memory import Notes, SetMemory
@@ -105,19 +105,19 @@ def _feed_backoff(runner: Runner, notes: Notes, verdict: Verdict, memory: SetMem
 async def _retire(world: World, runner: Runner, facts: Facts, why: Why, memory: SetMemory) -> float:
     notes = world.notes(runner)
     if not notes.unregistered:
-        report_loss(world, runner, facts, memory)
+        report_loss(world, runner, lost_job(facts), memory)
         released = await unregister(world, runner, facts, memory)
         facts, _ = _judge(world, runner, memory)
         if not released:
             return notes.ask_again_at
+        notes.loss = lost_job(facts)
         memory.metrics.retired[why] += 1
-        if awaits_result(facts, notes):
+        if awaits_result(notes):
             memory.poll.interrupt()  # The result may be kept for the next poll.
     news_due = (notes.unregistered_at or 0) + world.timings.completion_wait
-    if awaits_result(facts, notes) and time.time() < news_due:
+    if awaits_result(notes) and time.time() < news_due:
         return news_due
-    report_loss(world, runner, facts, memory)
-    notes.loss_settled = True  # From here on, whatever happens to its pod is our own doing.
+    report_loss(world, runner, notes.loss, memory)
     return await remove(world, runner, facts)
 
 

@@ -92,6 +92,9 @@ async def _scale(world: World, runner_set: RunnerSet, generation: Generation, me
     memory.plan = plan(memory.members, jobs, limits, memory.plan.history, memory.backoff, timings, now)
 
     memory.poll.expect_news(now < memory.plan.news_due_until, timings)
+    for member in memory.members:
+        if member.verdict.unaccounted:
+            memory.poll.follow_exit(member.facts.exited_at or now, timings)
     memory.runners_offline &= memory.plan.waiting > 0
     for name, why in memory.plan.retire:
         memory.runners_offline |= why is Why.OFFLINE
