@@ -15,6 +15,9 @@ from paddock.scalesets.sizing import generations
 from paddock.scalesets.sizing.scaling import Plan
 from paddock.scalesets.world import World
 
+LAST_EVENTS = 5.0
+"""Seconds for Events to be written, with their retries, before the right to write them goes."""
+
 
 async def tear_down(world: World, runner_set: RunnerSet, memory: SetMemory) -> float:
     """Each step that must wait is done by another loop, whose result wakes this one."""
@@ -30,7 +33,7 @@ async def tear_down(world: World, runner_set: RunnerSet, memory: SetMemory) -> f
     elif world.listeners.group(key):
         world.queues.records.add(key)
     else:
-        await world.context.events.flush(world.timings.retry)
+        await world.context.events.flush(LAST_EVENTS)
         await remove_anchor(world, key)
         await release_all(world, key, runner_set)
         await world.sets.drop_finalizers(world.sets.get(key) or runner_set, [names.SET_FINALIZER])
