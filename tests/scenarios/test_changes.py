@@ -33,6 +33,7 @@ async def test_new_limits_apply_live_and_restart_nothing(site):
     (first,) = await site.start_jobs()
     second = site.github.queue_job("linux", duration=None)
     await site.until_condition("AtCapacity")
+    await site.until_count(site.listeners, 1)
     before = [each.metadata.uid for each in await site.generations() + await site.listeners()]
 
     await site.install(minRunners=2, maxRunners=5)

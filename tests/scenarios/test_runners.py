@@ -21,6 +21,11 @@ async def test_jobs_get_runners_up_to_the_cap_and_leave_nothing(site):
     await site.until_count(site.idle, 1)
     await site.until_count(site.pods, 1)
     assert site.nodes.peak_running <= 4
+
+    async def all_counted():
+        return await controller.metric("gha_completed_jobs_total", name="linux") >= 12
+
+    await site.until(all_counted)
     assert await controller.metric("gha_completed_jobs_total", name="linux", job_result="succeeded") == 12
     assert await controller.metric("paddock_job_queue_duration_seconds_count", name="linux") == 12
     await site.check_promises()

@@ -32,7 +32,12 @@ async def test_busy_and_idle_runners_are_adopted_and_the_scale_set_keeps_its_id(
     assert [each.metadata.uid for each in await site.generations()] == [arc.generation.metadata.uid]
     assert (await site.get_set()).metadata.annotations["runner-scale-set-id"] == str(arc.id)
     assert site.github.scale_sets == [arc.scale_set]
-    assert all(pod.owner(ROLES.kind) for pod in await site.pods())
+
+    async def all_anchored():
+        return all(pod.owner(ROLES.kind) for pod in await site.pods())
+
+    await site.until(all_anchored)
+    assert await pod_uids(site) == pods
 
     [job] = await site.run_jobs()
     assert job.runner_name == idle.metadata.name

@@ -52,7 +52,7 @@ async def test_editing_the_group_or_the_url_leaves_one_listener(site):
     await site.start()
     await until_only_ours(site, named("big", site.url))
     assert await arc.parts_of(listener) == []
-    assert [(each.id, each.group) for each in site.github.scale_sets] == [(arc.id, "big")]
+    await site.until(lambda: [(each.id, each.group) for each in site.github.scale_sets] == [(arc.id, "big")])
     await site.install(runnerGroup="Default")
     await until_only_ours(site, named("Default", site.url))
     await site.install(githubConfigUrl=f"{site.url}/example-repo")
@@ -80,10 +80,13 @@ async def test_the_rights_of_a_listener_that_was_forced_away_go_too(site):
     await site.kube.patch(LISTENERS, listener, {"metadata": {"finalizers": None}})
     await site.kube.delete(LISTENERS, listener)
 
+    async def rights():
+        return [part for part in await arc.parts_of(listener) if part.startswith("Role")]
+
+    assert await rights()
     await site.start()
     await site.until(lambda: site.listeners())
-    await site.until_quiet()
-    assert [part for part in await arc.parts_of(listener) if part.startswith("Role")] == []
+    await site.until_count(rights, 0)
     await site.check_promises()
 
 
@@ -111,5 +114,6 @@ async def test_a_listener_in_a_former_controllers_namespace_goes_with_its_pod(si
     await site.start()
     await site.run_jobs()
     await site.until_count(lambda: arc.parts_of(listener), 0)
+    await until_only_ours(site, names.listener(site.namespace, "linux", "", site.url))
     assert [each.metadata.namespace for each in await site.listeners()] == [HOME]
     await site.check_promises()
