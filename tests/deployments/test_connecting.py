@@ -137,6 +137,15 @@ async def test_200_runners_share_one_token_and_one_list_which_is_free_while_it_s
     assert (github.calls["list_runners"], registries[0].rest.budget.remaining) == (4, 5000 - 3)
 
 
+async def test_those_who_come_while_a_slow_token_is_on_its_way_get_that_one(github, connect):
+    github.settings.delay = 0.4
+    registry = await connect()
+    first = asyncio.create_task(registry.token())
+    await asyncio.sleep(0.1)
+
+    assert await registry.token() == await first
+
+
 async def test_lists_give_way_before_the_budget_is_spent(github, connect):
     github.settings.rate_limit = 50
     await register(github, registry := await connect(), 1)

@@ -48,11 +48,16 @@ class Registry:
     async def token(self) -> str:
         """A registration token with at least half of its hour left, which gives a slow pod time to start."""
         key = "token", self._path.lower()
-        token: _Token | None = self.rest.last(key)
-        if token is None or time.monotonic() >= token.renew_at:
-            max_age = min(_RETRY_TOKEN_AFTER, self.rest.account.transport.deadlines.retry_base * 4)
-            token = await self.rest.shared(key, self._new_token, max_age=max_age, can_wait=False)
-        return token.value
+
+        def fresh() -> _Token | None:
+            token: _Token | None = self.rest.last(key)
+            return token if token and time.monotonic() < token.renew_at else None
+
+        async def renew() -> _Token:
+            return fresh() or await self._new_token()  # One may have come while this caller waited its turn.
+
+        max_age = min(_RETRY_TOKEN_AFTER, self.rest.account.transport.deadlines.retry_base * 4)
+        return (fresh() or await self.rest.shared(key, renew, max_age=max_age, can_wait=False)).value
 
     async def listing(self, *, max_age: float, can_wait: bool = True) -> Listing:
         return await self.rest.shared(("runners", self._path.lower()), self._list, max_age=max_age, can_wait=can_wait)
