@@ -16,7 +16,7 @@ crash-points: $(INSTALLED)
 
 # With PADDOCK_ARC_BINARIES set, ARC is measured too.
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.versus
+	$(BIN)/python -m benchmarks.versus $(ARGS)
 
 replay: $(INSTALLED)
 	$(BIN)/python -m benchmarks.replay

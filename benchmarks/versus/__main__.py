@@ -13,7 +13,7 @@ from benchmarks.versus.arena import open_arena
 from benchmarks.versus.contenders import Floor, Paddock, RealArc
 from benchmarks.versus.results import Results
 from benchmarks.versus.table import table
-from benchmarks.versus.workloads import WORKLOADS
+from benchmarks.versus.workloads import RUN_ONCE, WORKLOADS
 from paddock.cli.logs import configure_logs
 from tests.peer.arc import BINARIES_VARIABLE
 
@@ -22,7 +22,8 @@ async def measure(results, workloads, contenders, runs):
     """The contenders take turns, so that a slow spell of the machine does not fall on one alone."""
     for name, run, contender in product(workloads, range(runs), contenders):
         work, entrants = WORKLOADS[name]
-        if isinstance(contender, entrants) and results.count(name, contender.title) <= run:
+        enters = isinstance(contender, entrants) and not (run and name in RUN_ONCE)
+        if enters and results.count(name, contender.title) <= run:
             print(f"{name}, run {run + 1}: {contender.title}", file=sys.stderr)
             async with open_arena(contender) as arena:
                 figures = await work(arena)

@@ -164,3 +164,5 @@ WORKLOADS = {
     "large": (many_runners, (Paddock,)),
     "growth": (growth, (Paddock,)),
 }
+RUN_ONCE = {"large"}
+"""These take several samples in one run."""
