@@ -219,10 +219,9 @@ async def test_a_registration_that_outlives_its_runner_is_removed(site):
 async def test_runners_that_cannot_register_back_off_and_recover_unaided(site):
     await site.apply(document := deployment("group", 3, group="not-yet"))
     await site.until_condition(document, "RunnersFailing")
-    started = site.nodes.started
-    await site.until(lambda: site.nodes.started >= started + 2)
-    pods = await site.items(PODS)
-    assert len([pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]) <= 1
+    await site.until(lambda: site.nodes.started >= 3 + 2)  # the first three, and two probes
+    # A pod that has failed stays until a list of GitHub's shows that it never registered.
+    assert len([pod for pod in await site.items(PODS) if pod["status"]["phase"] in ("Pending", "Running")]) <= 1
     site.github.add_group("example-org", "not-yet")
     await site.until_settled(3)
     await site.until_condition(document, "Ready")
