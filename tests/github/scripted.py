@@ -7,6 +7,7 @@ import uuid
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from email.utils import formatdate
 
 import jwt
 from aiohttp import web
@@ -121,8 +122,10 @@ class Scripted:
         return web.json_response({"token": f"installation-{uuid.uuid4().hex}", "expires_at": expires}, status=201)
 
     def _sign_in(self, _):
-        token = jwt.encode({"exp": int(time.time()) + self.token_lifetime, "jti": uuid.uuid4().hex}, "k" * 32)
-        return web.json_response({"url": f"{self.base}/service/", "token": token})
+        now = int(time.time())  # The client counts the lifetime from `Date`, so a later reading would shorten it.
+        token = jwt.encode({"exp": now + self.token_lifetime, "jti": uuid.uuid4().hex}, "k" * 32)
+        headers = {"Date": formatdate(now, usegmt=True)}
+        return web.json_response({"url": f"{self.base}/service/", "token": token}, headers=headers)
 
     def _session(self, _):
         queue = {"messageQueueUrl": f"{self.base}/queue?sig=a%2Fb%3D", "messageQueueAccessToken": uuid.uuid4().hex}

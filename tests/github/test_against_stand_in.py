@@ -152,6 +152,7 @@ async def test_one_blip_in_each_call_goes_unnoticed(github, service, fault):
 @pytest.mark.parametrize("missing_runner_status", [204, 404])
 async def test_a_lost_reply_to_a_repeatable_write_goes_unnoticed(github, service, missing_runner_status):
     github.settings.missing_runner_status = missing_runner_status
+    github.settings.runner_drop_lag = 1000  # If GitHub dropped the runner first, its removal would be no write.
     for operation in set(Fault.LOST_REPLY.operations) - {"create_scale_set", "open_session", "register_runner"}:
         github.faults.inject(Fault.LOST_REPLY, on=operation, times=1)
     await run_a_job(github, service)
