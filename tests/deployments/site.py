@@ -123,6 +123,14 @@ class Site:
 
         return await self.until(found)
 
+    async def until_seen(self, document, count):
+        """Until the controller too knows that so many runners of this pool have registered."""
+
+        async def seen():
+            return ((await self.get(document)).get("status") or {}).get("readyReplicas") == count
+
+        await self.until(seen)
+
     async def start_job(self, label, **options):
         job = self.github.queue_job(["self-hosted", label], duration=None, **options)
         await self.until(lambda: job.state == "running")
@@ -164,13 +172,14 @@ class Site:
         self.nodes.release_starts()
         for job in self.github.jobs:
             self.github.cancel_job(job)
-        for resource in (*KINDS, EVENTS):
+        for resource in KINDS:
             await self.kube.send("DELETE", resource.path(self.namespace))
 
         async def clean():
             return not await self.leftovers()
 
         await self.until(clean)
+        await self.kube.send("DELETE", EVENTS.path(self.namespace))  # Last, since clearing up can record some.
         killed = [job for job in self.github.killed if job not in self.killed_on_purpose]
         self.killed_on_purpose += killed  # so that only this test fails
         assert killed == [], killed

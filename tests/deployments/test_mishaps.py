@@ -1,6 +1,5 @@
 """Lost nodes, lost replies, and controllers that die. The status hook is on, so each Runner has an account too."""
 
-import asyncio
 import json
 import random
 
@@ -45,8 +44,10 @@ def on_node(name, pool, **spec):
 
 async def test_a_job_on_a_node_that_is_cut_off_finishes_and_one_on_a_dead_node_is_reported(site):
     cut, dead = site.nodes.names[:2]
-    await site.apply(on_node(cut, "cut"), on_node(dead, "dead"))
+    pools = await site.apply(on_node(cut, "cut"), on_node(dead, "dead"))
     old = await site.until_settled(4)
+    for pool in pools:  # A runner is online before its node has reported that it runs.
+        await site.until_seen(pool, 2)
     assert {pod["spec"]["nodeName"] for pod in await site.items(PODS)} == {cut, dead}
     job, lost = await site.start_job("cut"), await site.start_job("dead")
     site.killed_on_purpose.append(lost)
@@ -66,12 +67,22 @@ async def test_a_job_on_a_node_that_is_cut_off_finishes_and_one_on_a_dead_node_i
 async def test_a_pod_that_only_looks_unscheduled_keeps_its_job(site):
     await site.apply(document := runner_set("late", 0))
     await site.until_condition(document, "Ready")
-    job = site.github.queue_job("late", duration=None)
-    site.wire.watch_lag = 2
-    await site.apply(runner_set("late", 1))
-    await asyncio.sleep(1)  # The controller hears of this while its pod runs, and before it hears of that.
-    await site.apply(runner_set("late", 0))
-    await site.until(lambda: job.started_at)
+
+    def hold_back(write):
+        if write.path.endswith("/pods"):
+            site.wire.watch_lag = 2
+            if not write.dry_run:
+                site.wire.cut()
+
+    site.wire.after_write = hold_back
+    try:
+        await site.apply(runner_set("late", 1))
+        job = await site.start_job("late")
+        site.wire.after_write, site.wire.watch_lag = None, 0
+        # The controller hears of this while its pod runs, and before it hears of that.
+        await site.apply(runner_set("late", 0))
+    finally:
+        site.wire.mend()
     await site.passes()
     site.github.finish_job(job)
     assert job.state == "finished"

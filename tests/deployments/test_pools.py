@@ -9,10 +9,12 @@ from paddock.deployments import resources as kinds
 from paddock.deployments.volumes import CLAIMS
 from paddock.kube.kinds import PODS, ROLE_BINDINGS, ROLES, SECRETS, SERVICE_ACCOUNTS
 from paddock.sandbox.github import Fault, GitHub
-from tests.deployments.site import TOKEN, deployment, lone_runner, runner_set, served_site
+from tests.deployments.site import TIMINGS, TOKEN, deployment, lone_runner, runner_set, served_site
 from tests.sandbox.helpers import manifest
 
 both_kinds = pytest.mark.parametrize("pool", [deployment, runner_set])
+# Past these the controller stops waiting for a pod's end or for GitHub, so they must outlast a stall of the machine.
+PATIENCE = {"finish-grace": "3s", "cleanup": "5s"}
 WORK_CLAIM = {
     "storageClassName": "any",
     "accessModes": ["ReadWriteOnce"],
@@ -22,7 +24,7 @@ WORK_CLAIM = {
 
 @pytest.fixture(scope="module")
 async def served(plane, helm):
-    async with served_site(plane, helm) as site:
+    async with served_site(plane, helm, timings=TIMINGS | PATIENCE) as site:
         yield site
 
 
@@ -40,6 +42,8 @@ async def test_ephemeral_runners_take_one_job_each_and_the_pool_then_rests(site,
     await site.until(lambda: all(job.state == "finished" for job in jobs))
     assert len({job.runner_name for job in jobs}) == 9
     await site.until_settled(3, without={job.runner_name for job in jobs})
+    await site.until_seen(document, 3)
+    await site.until_condition(document, "Ready")
     await site.until_quiet()
     status = (await site.get(document))["status"]
     counts = [status[f"{name}Replicas"] for name in ("ready", "available", "updated", "desired")]
@@ -198,8 +202,9 @@ async def test_a_killed_runner_is_replaced_and_its_job_is_reported(site):
 
 
 async def test_a_process_that_outlives_its_job_and_a_vanished_registration_are_replaced(site):
-    await site.apply(deployment("zombie", 3))
+    await site.apply(document := deployment("zombie", 3))
     names = await site.until_settled(3)
+    await site.until_seen(document, 3)
     site.github.faults.inject(Fault.LIVES_ON, times=1)
     job = await site.start_job("zombie")
     dropped, healthy = names - {job.runner_name}
@@ -297,7 +302,7 @@ async def test_a_job_survives_when_its_pool_is_pointed_at_another_server(site):
     async with GitHub() as other:
         other.add_token(TOKEN)
         await site.apply(secret(other))
-        await site.until(lambda: other.calls["list_runners"] > 7)  # It takes four to give up on a missing runner.
+        await site.until(lambda: other.calls["list_runners"] > 14)  # It takes eleven to give up on a missing runner.
         assert (job.state, other.calls["delete_runner"]) == ("running", 0)
         await site.until_condition(document, "ServerChanged")
         await site.apply(secret(site.github))
@@ -316,6 +321,7 @@ async def test_a_lone_persistent_runner_gets_a_new_pod_after_its_job_when_it_is_
 
 async def test_a_lone_ephemeral_runner_runs_one_job_and_is_kept(site):
     await site.apply(document := lone_runner("single"))
+    await site.until_condition(document, "Ready")  # A runner that no list has shown counts as one that failed to start.
     site.github.finish_job(await site.start_job("single"))
     await site.until_condition(document, "Ready", "Finished")
     await site.until_settled(0)

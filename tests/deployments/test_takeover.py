@@ -101,6 +101,11 @@ async def test_arcs_runners_keep_their_jobs_and_what_only_arc_needed_goes(plane,
             await site.kube.send("DELETE", PODS.path(site.namespace, "unrelated"))
 
             assert {job.runner_name for job in jobs} < await site.until_settled(3)
+
+            async def cleared():  # The garbage collector has the last word on a StatefulSet.
+                return not await site.items(STATEFUL_SETS) and token not in json.dumps(await site.items(kinds.RUNNERS))
+
+            await site.until(cleared)
             await site.until_quiet()
             assert await site.items(STATEFUL_SETS) == []
             assert [each["metadata"]["name"] for each in await site.items(kinds.RUNNER_REPLICA_SETS)] == ["pool-aaaaa"]
