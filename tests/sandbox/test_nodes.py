@@ -235,6 +235,15 @@ async def test_the_pod_of_a_dead_node_stays_terminating_until_the_node_is_back(b
 
 async def test_a_reboot_fails_the_pods_that_were_running(bench):
     node = (await bench.run())["spec"]["nodeName"]
+    # Once the nodes have started a later pod, their own watch has shown them the first as running.
+    await bench.add("Pod", "later", spec={"containers": [{"name": "other", "image": "other"}]})
+
+    async def later_runs():
+        return (await bench.plane.kube.json("GET", bench.path.removesuffix("pod") + "later"))["status"][
+            "phase"
+        ] == "Running"
+
+    await eventually(later_runs)
     bench.nodes.power_off(node)
     bench.nodes.power_on(node)
     assert state(await bench.phase("Failed"))["terminated"]["exitCode"] == 255

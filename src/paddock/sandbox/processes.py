@@ -79,13 +79,18 @@ class ProcessGroup:
         self.folder = Path(tempfile.mkdtemp(prefix="paddock-", dir=_memory_folder() if in_memory else None))
         self.children: list[Child] = []
         self._reservations: list[socket.socket] = []
-        self._reaper = subprocess.Popen(
-            [sys.executable, "-I", "-S", reaper.__file__, self.folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
-        )
+        # The reaper inherits the mask, so that no signal ends it while its Python is still starting.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGHUP, signal.SIGINT, signal.SIGTERM))
+        try:
+            self._reaper = subprocess.Popen(
+                [sys.executable, "-I", "-S", reaper.__file__, self.folder],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                process_group=0,
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def reserve_port(self) -> int:
         """A loopback port for a child to listen on, again and again if it restarts.

@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 
 class Timer:
@@ -63,3 +64,11 @@ class Deadline:
         if self._timer:
             self._timer.cancel()
             self._timer = None
+
+
+_EPOCH_OFFSET = time.time() - time.monotonic()
+
+
+def wall_time(moment: float) -> datetime:
+    """The offset is read once, or moments could change their order, and a time its rounding and so an ETag."""
+    return datetime.fromtimestamp(moment + _EPOCH_OFFSET, UTC)

@@ -1,15 +1,14 @@
 """Jobs as the REST API and webhooks show them, and which runner groups a repository may use."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from paddock.sandbox.github.jobs import Jobs
 from paddock.sandbox.github.model import Job, normal_scope
 from paddock.sandbox.github.scale_sets import DEFAULT_GROUP_ID, ScaleSets
+from paddock.sandbox.github.timers import wall_time
 
 _CONCLUSIONS = {"succeeded": "success", "failed": "failure", "canceled": "cancelled"}
 _GATE_IDS = 10**12  # Above those of all other jobs.
@@ -112,8 +111,5 @@ class Workflows:
             run.runner_id = run.runner_id or 0
 
 
-_EPOCH_OFFSET = time.time() - time.monotonic()  # Fixed, or a time could round differently and change an ETag.
-
-
 def _time(monotonic: float) -> str:
-    return f"{datetime.fromtimestamp(monotonic + _EPOCH_OFFSET, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return f"{wall_time(monotonic):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,12 +1,11 @@
 """The JSON that the service and the queue send."""
 
-import time
-from datetime import UTC, datetime
 from typing import Any
 
 from paddock.sandbox.github.faults import Fault
 from paddock.sandbox.github.model import Event, Message, Runner, ScaleSet, Session
 from paddock.sandbox.github.routes.call import API_VERSION, Call
+from paddock.sandbox.github.timers import wall_time
 
 Json = dict[str, Any]
 
@@ -125,5 +124,5 @@ def _set_url(call: Call, found: ScaleSet) -> str:
 def _timestamp(moment: float | None) -> str:
     if moment is None:
         return "0001-01-01T00:00:00Z"
-    wall = datetime.fromtimestamp(moment + time.time() - time.monotonic(), UTC)
+    wall = wall_time(moment)
     return f"{wall:%Y-%m-%dT%H:%M:%S.%f}0Z"  # .NET writes seven decimals.
