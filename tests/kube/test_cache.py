@@ -39,9 +39,9 @@ async def test_a_silent_watch_is_replaced_and_nothing_is_missed(plane, wire, nam
     cache = await watched(CONFIG_MAPS, watch_timeout=1)
     first = await watching(plane, cache, namespace)
     wire.silence_watches()
-    await plane.kube.delete(CONFIG_MAPS, first)
+    wire.cut()  # before the deletion, or a watch that is just opening would show it
     assert not cache.overdue
-    wire.cut()
+    await plane.kube.delete(CONFIG_MAPS, first)
     await eventually(lambda: cache.overdue and cache.error)
     assert "did not answer in time" in str(cache.error)
     wire.mend()

@@ -1,5 +1,6 @@
 import asyncio
 import socket
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -96,21 +97,28 @@ async def test_retry_after_is_obeyed(method, status):
 
 
 @pytest.mark.parametrize(
-    ("status", "wait", "deadline", "tries"),
+    ("status", "wait", "tries"),
     [
-        pytest.param(429, "0", 30, 5, id="refusals without end"),
-        pytest.param(429, "3600", 1, 1, id="a wait past the deadline"),
-        pytest.param(503, "0", 30, 1, id="a write that may have been applied"),
+        pytest.param(429, "0", 5, id="refusals without end"),
+        pytest.param(429, "3600", 1, id="a wait past the deadline"),
+        pytest.param(503, "0", 1, id="a write that may have been applied"),
     ],
 )
-async def test_retrying_ends_with_the_servers_own_answer(status, wait, deadline, tries):
+async def test_retrying_ends_with_the_servers_own_answer(monkeypatch, status, wait, tries):
+    pauses = []
+
+    async def skip(seconds):
+        pauses.append(seconds)
+
     def answer(_):
         return web.json_response({"message": "too busy"}, status=status, headers={"Retry-After": wait})
 
-    async with serving(answer) as (config, times), Kube(config, deadline=deadline) as kube:
+    monkeypatch.setattr(transport, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": skip}))
+    async with serving(answer) as (config, times), Kube(config, deadline=30) as kube:
         with pytest.raises(ApiError, match="too busy"):
             await kube.send("POST", "/")
     assert len(times) == tries
+    assert sum(pauses) < 25  # well before the deadline, which would hide the answer
 
 
 async def test_the_lease_is_checked_before_every_try_of_a_write_and_before_no_read():

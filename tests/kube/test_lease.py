@@ -49,12 +49,21 @@ async def test_one_of_two_leads_and_a_release_hands_over_at_once(plane, kube, ke
     assert (await kube.get(LEASES, key)).spec.holder_identity == standby.identity
 
 
-async def test_a_leader_that_is_cut_off_stops_before_its_successor_starts(plane, kube, wire, elector, background):
+async def test_a_leader_that_is_cut_off_stops_before_its_successor_starts(
+    plane, kube, wire, elector, background, clock
+):
+    async def pause(seconds):
+        await asyncio.sleep(seconds)
+        clock.ahead += seconds
+
+    clock.monotonic = lambda: clock.ahead  # Until the cut only the pauses count, so that no stall ends the lead.
     leader, standby = elector(kube, "a", 3), elector(plane.kube, "b", 3)
     await leader.acquire()
-    holding, waiting = asyncio.create_task(leader.hold()), background(standby.acquire())
+    holding, waiting = asyncio.create_task(leader.hold(sleep=pause)), background(standby.acquire())
     await eventually(lambda: len(wire.writes) >= 3)
     wire.cut()
+    behind = time.monotonic() - clock.ahead
+    clock.monotonic = lambda: time.monotonic() - behind
     with pytest.raises(NotLeader):
         await holding
     assert not standby.leading

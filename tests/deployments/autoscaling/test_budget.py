@@ -41,7 +41,9 @@ async def test_w6_200_runners_stay_within_5000_requests_an_hour(plane, tmp_path)
 
         # With half of it gone early in the hour, questions that can wait do so, and jobs still run.
         github.settings.rate_limit = 2 * await spent(github)
-        await site.passes("pull-metrics", POOLS)
+        # One round may pass before any reply tells of it, and a reading that has begun is finished.
+        await site.passes("pull-metrics", 2 * POOLS)
+        await site.passes("repair", 1)
         asked = github.calls["list_runs"]
         await all_in("finished", site.queue("shop", 3, duration=0))
         await site.passes("repair", POOLS)

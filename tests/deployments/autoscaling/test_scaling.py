@@ -48,7 +48,7 @@ async def test_webhooks_run_jobs_from_zero_and_back_and_then_nothing_is_written(
     jobs = site.queue(name, 3)
     await all_in("running", jobs)
     await site.until_replicas(name, 3, resource)
-    assert await site.controller.metric("horizontalrunnerautoscaler_status_desired_replicas") == 3
+    await site.until(lambda: site.controller.metric("horizontalrunnerautoscaler_status_desired_replicas"), 3)
     for job in jobs:
         site.github.finish_job(job)
     await site.until_replicas(name, 0, resource)
@@ -70,6 +70,7 @@ async def test_w3_jobs_that_wait_and_run_for_longer_than_the_duration_keep_their
         return min(seconds(each.expiration_time) - seconds(each.effective_time) for each in held) > 6
 
     await eventually(outlived)
+    await all_in("running", jobs[:1])
     assert [job.state for job in jobs] == ["running", "queued", "queued"]
     for job in jobs:
         site.github.finish_job(job)
@@ -77,7 +78,7 @@ async def test_w3_jobs_that_wait_and_run_for_longer_than_the_duration_keep_their
 
 
 async def test_a_long_job_keeps_its_reservation_and_one_that_github_does_not_know_expires(site):
-    await site.serve("long", scaleUpTriggers=trigger("2s"))
+    await site.serve("long", scaleUpTriggers=trigger("6s"))  # A renewal has half of this to be written in.
     (job,) = site.queue("long", 1)
     await site.github.webhooks.sent()
     (first,) = (await site.get("long")).spec.capacity_reservations
@@ -141,13 +142,15 @@ async def test_the_queue_metric_lifts_a_pool_from_zero_and_holds_it_while_github
 
 
 async def test_an_override_starts_and_ends_on_time_and_the_delay_holds_the_pool(site):
+    await site.serve("office")
+    await site.until_replicas("office", 0)
     start = int(time.time()) + 2
-    window = {"startTime": timestamp(start), "endTime": timestamp(start + 2), "minReplicas": 2}
-    await site.serve("office", scheduledOverrides=[window], scaleDownDelaySecondsAfterScaleOut=4)
+    window = {"startTime": timestamp(start), "endTime": timestamp(start + 3), "minReplicas": 2}
+    await site.autoscaler("office", scheduledOverrides=[window], scaleDownDelaySecondsAfterScaleOut=5)
     await site.until_replicas("office", 2)
     assert time.time() >= start
     await site.until_replicas("office", 0)
-    assert time.time() >= start + 4
+    assert time.time() >= start + 5
 
 
 async def test_w7_each_mistake_is_named_and_harms_no_other_autoscaler(site):
@@ -162,7 +165,7 @@ async def test_w7_each_mistake_is_named_and_harms_no_other_autoscaler(site):
     ):
         assert words in (await site.until_ready(name, reason)).message
         await site.until(lambda name=name, reason=reason: site.has_event(name, reason), True)
-        assert await site.controller.metric("paddock_autoscaler_problem", reason=reason) == 1
+        await site.until(lambda reason=reason: site.controller.metric("paddock_autoscaler_problem", reason=reason), 1)
     await all_in("finished", site.queue("fine", 1, duration=0))
     await site.pool("later", repository="octo/later")
     await site.until_ready("aimless", "Scaling")

@@ -29,6 +29,18 @@ async def scaled(servers, repository, **job):
     return [name for job_id in jobs for name in held if job_id in held[name]]
 
 
+async def handed_over(replica, job_id, repository):
+    """The answer to come, once the replica has read that this job is queued."""
+    before = await replica.metric("github_workflow_jobs_queued_total")
+    answer = asyncio.create_task(post(replica, event("queued", job_id, repository)))
+
+    async def read():
+        return await replica.metric("github_workflow_jobs_queued_total") > before
+
+    await eventually(read)
+    return answer
+
+
 async def test_f3_replicas_of_any_age_follow_an_edited_pool(servers):
     await servers.serve("proxy", repository="octo/a")
     await servers.serve("shop", repository="octo/a")
@@ -90,8 +102,7 @@ async def test_a_replica_with_an_overdue_watch_reads_live(servers):
 
     await eventually(overdue)
     servers.wire.watch_lag = 60
-    answer = asyncio.create_task(post(sleeper, event("queued", next(job_ids), "octo/a")))
-    await asyncio.wait([answer], timeout=0.5)
+    answer = await handed_over(sleeper, next(job_ids), "octo/a")
     servers.wire.mend()
     assert await answer == (200, "scaled shop by 1")
     servers.wire.expire_watches()
@@ -180,12 +191,12 @@ async def test_a_write_whose_reply_is_lost_is_not_made_twice(servers):
 
 async def test_what_cannot_be_written_in_time_gets_202_and_is_written_even_on_the_way_out(servers):
     await servers.serve("shop", repository="octo/shop")
-    flags = "--timing=delivery=1s", "--queue-limit=1", "--shutdown-delay=1s"
+    flags = "--timing=delivery=3s", "--queue-limit=1", "--shutdown-delay=1s"
     async with await servers.replica(*flags, server=servers.wire.url) as replica:
         servers.wire.cut()
         kept, turned_away = itertools.islice(job_ids, 2)
-        assert (await post(replica, event("queued", kept, "octo/shop")))[0] == 202
-        assert (await post(replica, event("queued", turned_away, "octo/shop")))[0] == 503
+        answers = [await handed_over(replica, job, "octo/shop") for job in (kept, turned_away)]
+        assert [status for status, _ in await asyncio.gather(*answers)] == [202, 503]
         assert await replica.is_ready()
         stopping = asyncio.create_task(replica.stop())
 
@@ -212,7 +223,9 @@ async def test_a_job_goes_only_to_a_group_that_its_repository_may_use(servers):
         ):
             github.add_group(scope, group)
             github.workflows.restrict_group(scope, group, [f"octo/{repository}"])
-        async with await servers.replica("--github-token=token", f"--github-enterprise-url={github.url}") as replica:
+        # GitHub gets a quarter of a delivery's time to answer, and after that every group counts as visible.
+        flags = "--github-token=token", f"--github-enterprise-url={github.url}", "--timing=delivery=60s"
+        async with await servers.replica(*flags) as replica:
 
             async def answer(repository):
                 return (await post(replica, event("queued", next(job_ids), repository, enterprise="corp")))[1]
@@ -280,11 +293,14 @@ async def test_2000_jobs_count_exactly_through_repeats_restarts_and_an_edit(serv
     await servers.agree()
     jobs = {next(job_ids): (f"octo/{chance.choice('abcd')}", chance.random() < 2 / 3) for _ in range(2000)}
     events = shuffled_events(chance, jobs)
-    total, answers = len(events), Counter()
+    total, answers, edited = len(events), Counter(), asyncio.Event()
 
     async def sender():
         """Only 200 promises a write: what a killed replica had merely queued is gone. So all else is sent again."""
         while events:
+            if len(events) < total / 5 and not edited.is_set():
+                await edited.wait()  # However long a restart takes, some jobs come after the edit.
+                continue
             payload, status = events.pop(0), None
             while status != 200:
                 try:
@@ -298,6 +314,7 @@ async def test_2000_jobs_count_exactly_through_repeats_restarts_and_an_edit(serv
             await eventually(lambda step=step: len(events) < total * (1 - step / 5))
             if step == 2:
                 await servers.pool("a", repository="octo/elsewhere")
+                edited.set()
                 await replica.stop()
             else:
                 replica.kill()
