@@ -55,6 +55,7 @@ class Repair:
         self.queue = context.queue("repair", self._check, lane=self._credential)
         self._events = context.events
         self._period = context.timings.sync
+        self._patience = max(context.timings.sync, context.timings.kubernetes_call)
         self._memory = context.timings.finished_job
         self._pools = pools
         self._connector = connector
@@ -166,7 +167,7 @@ class Repair:
         key = visit.autoscaler.key
         writes = [self._ledger.submit(key, str(job), change) for job, change in changes.items()]
         if writes:
-            await asyncio.wait(writes, timeout=self._period)
+            await asyncio.wait(writes, timeout=self._patience)
         for (job, change), write in zip(changes.items(), writes, strict=True):
             if not write.cancel() and write.result() is Outcome.WRITTEN and change is not Change.RENEW:
                 action = "queued" if change is Change.RESERVE else "completed"
