@@ -224,9 +224,16 @@ async def test_a_registration_that_outlives_its_runner_is_removed(site):
 async def test_runners_that_cannot_register_back_off_and_recover_unaided(site):
     await site.apply(document := deployment("group", 3, group="not-yet"))
     await site.until_condition(document, "RunnersFailing")
-    await site.until(lambda: site.nodes.started >= 3 + 2)  # the first three, and two probes
-    # A pod that has failed stays until a list of GitHub's shows that it never registered.
-    assert len([pod for pod in await site.items(PODS) if pod["status"]["phase"] in ("Pending", "Running")]) <= 1
+    # They exit with 0, so it takes several whole waves to convince the pool. The last may still be starting.
+    waves, probes = {runner["metadata"]["name"] for runner in await site.items(kinds.RUNNERS)}, set()
+
+    async def probed_singly():
+        pods = {pod["metadata"]["name"]: pod["status"]["phase"] for pod in await site.items(PODS)}
+        probes.update(pods.keys() - waves)
+        assert not probes or sum(phase in ("Pending", "Running") for phase in pods.values()) <= 1, (pods, waves)
+        return len(probes) >= 2
+
+    await site.until(probed_singly)
     site.github.add_group("example-org", "not-yet")
     await site.until_settled(3)
     await site.until_condition(document, "Ready")
