@@ -1,5 +1,6 @@
 """Runners, RunnerDeployments and RunnerSets at work. One controller serves all of these in turn."""
 
+import asyncio
 import base64
 import json
 
@@ -234,6 +235,12 @@ async def test_runners_that_cannot_register_back_off_and_recover_unaided(site):
         return len(probes) >= 2
 
     await site.until(probed_singly)
+    site.nodes.hold_starts()
+    try:
+        await asyncio.sleep(5)  # A probe that is slow to start outlasts twice `max-start-backoff`.
+        await probed_singly()
+    finally:
+        site.nodes.release_starts()
     site.github.add_group("example-org", "not-yet")
     await site.until_settled(3)
     await site.until_condition(document, "Ready")

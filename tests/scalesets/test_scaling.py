@@ -75,6 +75,19 @@ def test_a_back_off(members, until, start):
     assert decide(members, 3, backoff=backoff).start == start
 
 
+@pytest.mark.parametrize(
+    ("members", "jobs", "lapses"),
+    [
+        pytest.param([busy("a")], 1, True, id="with nothing to probe for"),
+        pytest.param([starting("a")], 1, False, id="not while a probe starts"),
+        pytest.param([exited("a")], 1, False, id="nor until its exit is explained"),
+    ],
+)
+def test_a_failure_lapses(members, jobs, lapses):
+    backoff = Backoff(failures=1, failed_at=LONG_AGO)
+    assert (decide(members, jobs, backoff=backoff).forgets_at(backoff, TIMINGS) <= NOW) == lapses
+
+
 def test_jobs_that_wait_beside_idle_runners_are_phantoms_if_github_sees_the_runners():
     history, runner = History(ignored_since=LONG_AGO), idle("a", running_since=LONG_AGO)
 

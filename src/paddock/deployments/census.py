@@ -59,12 +59,17 @@ class Census:
         busy = sum(member.state is State.BUSY for member in self.members)
         return Counts(len(self.members), count_ready(self.members), updated, busy)
 
+    @property
+    def ready(self) -> int:
+        """Of the present template's runners."""
+        return count_ready([member for member in self.members if not member.outdated])
+
     def review(self, *moments: float) -> None:
         self.review_at = min(self.review_at, soonest(moments, after=self.now))
 
     def sum_up(self, pool: Pool, timings: Timings, *others: Problem | None) -> None:
         current = [member for member in self.members if not member.outdated]
-        pool.size, pool.ready = len(self.members), count_ready(current)
+        pool.size, pool.ready = len(self.members), self.ready
         pool.busy = self.counts.busy
         pool.cramped = any(member.cramped for member in current)
         found = [while_others_work(problem) if pool.ready else problem for problem in sorted(self.problems)]

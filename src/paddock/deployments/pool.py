@@ -51,8 +51,9 @@ class Pool:
     def proven(self, now: float) -> None:
         self.backoff, self.doubts = self.backoff.proven(running_since=now), self.doubts.cleared()
 
-    def forget_old_failures(self, timings: Timings, now: float) -> None:
-        if now >= self.backoff.forgotten_at(timings):
+    def forget_old_failures(self, timings: Timings, now: float, *, lacks_runners: bool) -> None:
+        """While runners are wanted, a probe decides, however long it takes to start."""
+        if not lacks_runners and now >= self.backoff.forgotten_at(timings):
             self.backoff, self.doubts = self.backoff.cleared(), self.doubts.cleared()
 
     def worth_keeping(self, wanted: int) -> int:

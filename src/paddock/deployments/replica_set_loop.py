@@ -31,7 +31,7 @@ class ReplicaSetLoop:
         pool.follow(digest(replica_set.spec.template))
         runners = [runner for runner in fleet.runners.group(replica_set.metadata.uid) if not runner.deleting]
         census = self._count(runners, None if wrong or replica_set.owner("RunnerDeployment") else replica_set.config)
-        pool.forget_old_failures(fleet.timings, census.now)
+        pool.forget_old_failures(fleet.timings, census.now, lacks_runners=census.ready < replica_set.wanted)
         held = pool.held_until(replica_set.metadata.generation, fleet.timings, census.now)
         plan = plan_pool(replica_set.wanted, census.members, pool.backoff, fleet.timings, census.now, held=len(held))
         census.review(plan.review_at, *held)

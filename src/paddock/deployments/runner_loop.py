@@ -84,7 +84,6 @@ class RunnerLoop:
         fleet, census = self._fleet, Census(time.time())
         pool, revision, wrong = fleet.pools[PoolKey.of(runner)], digest(runner.spec), mistake(runner)
         pool.follow(revision)
-        pool.forget_old_failures(fleet.timings, census.now)
         # An ephemeral runner has one job. Only a change of its spec gives it another.
         generation = runner.metadata.generation
         finished = runner.status.phase == FINISHED and runner.status.observed_generation in (0, generation)
@@ -96,6 +95,7 @@ class RunnerLoop:
             census.review(due)
         elif not finished and not wrong:
             failure = await self._launch(runner, pool)
+        pool.forget_old_failures(fleet.timings, census.now, lacks_runners=not (finished or census.ready))
         census.sum_up(pool, fleet.timings, wrong, failure)
 
         current = fleet.runners.get(runner.key)

@@ -35,11 +35,11 @@ class SetLoop:
             return None
         pool, wrong, census = fleet.pools[PoolKey.of(runner_set)], mistake(runner_set), Census(time.time())
         pool.follow(set_revision(runner_set))
-        pool.forget_old_failures(fleet.timings, census.now)
         for pod in self._pods(key):
             census.count_pod(fleet, pod, outdated=not wrong and revision_of(pod) != pool.revision)
         held = pool.held_until(runner_set.metadata.generation, fleet.timings, census.now)
         wanted = 0 if is_paused(runner_set) else runner_set.wanted
+        pool.forget_old_failures(fleet.timings, census.now, lacks_runners=census.ready < wanted)
         plan = plan_pool(wanted, census.members, pool.backoff, fleet.timings, census.now, held=len(held))
 
         if not wrong and (unmade := await self._add_pods(runner_set, pool, min(plan.start, BATCH))):

@@ -85,6 +85,7 @@ class Plan:
     waiting: int = 0
     running: int = 0
     desired: int = 0
+    unaccounted: int = 0
     at_capacity: bool = False
     phantom: bool = False
     news_due_until: float = -math.inf
@@ -94,7 +95,7 @@ class Plan:
 
     def forgets_at(self, backoff: Backoff, timings: Timings) -> float:
         """When the set's failures lapse. While runners are wanted they do not, since a probe decides."""
-        return backoff.forgotten_at(timings) if self.desired <= self.running else math.inf
+        return math.inf if self.desired > self.running or self.unaccounted else backoff.forgotten_at(timings)
 
 
 def plan(
@@ -135,6 +136,7 @@ def plan(
         waiting=waiting,
         running=running,
         desired=min(running + waiting + reserve, limits.max_runners),
+        unaccounted=unaccounted,
         at_capacity=room <= 0 and (waiting > len(spare) or running >= limits.max_runners),
         phantom=overdue and jobs.idle_at_github > 0,
         news_due_until=_news_due_until(members, waiting, ignored_since, timings, now),
