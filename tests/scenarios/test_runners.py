@@ -119,7 +119,8 @@ async def test_a_runner_that_github_still_lists_after_its_job_is_a_normal_end(si
     ],
 )
 async def test_runners_that_fail_to_start_are_probed_one_at_a_time_until_they_work(site, fault, reason, remedy):
-    await site.start(completion_wait=1, max_start_backoff=1)
+    # A pod whose exit is reported late must not pass for a healthy runner.
+    await site.start(completion_wait=1, max_start_backoff=1, healthy_after=1000)
     await site.install()
     (busy,) = await site.start_jobs()
     site.github.faults.inject(fault)
