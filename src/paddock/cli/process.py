@@ -6,12 +6,18 @@ import signal
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
+from typing import Any
+
+import structlog
+
+log = structlog.get_logger()
 
 
 def run_until_stopped(work: Coroutine[None, None, None]) -> None:
     """SIGTERM and SIGINT cancel the work, once, so that its clean-up is not cut short."""
 
     async def main() -> None:
+        asyncio.get_running_loop().set_exception_handler(_log_loop_error)
         task = asyncio.create_task(work)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
@@ -25,3 +31,11 @@ def run_until_stopped(work: Coroutine[None, None, None]) -> None:
         import uvloop
 
         uvloop.run(main())
+
+
+def _log_loop_error(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """If a call is cancelled just as its TLS handshake ends, uvloop writes to the socket that it has closed."""
+    error = context.get("exception")
+    abandoned = context["message"] == "Fatal error on SSL protocol" and "the handler is closed" in str(error)
+    if not abandoned:
+        log.error(context["message"], exc_info=error)

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.live import Live
 
 from paddock.cli.cluster import CURRENT_CLUSTER, ClusterFlags
+from paddock.cli.logs import configure_logs
 from paddock.cli.output import Output, open_console, print_json, text
 from paddock.cli.process import run_until_stopped
 from paddock.cli.status_table import status_table
@@ -39,6 +40,7 @@ def status(
     """
     namespace, config = parse_namespace(namespace, "--namespace"), cluster.load()
     if watch:
+        configure_logs("error", "text")
         run_until_stopped(_watch(config, namespace, output))
         return
     overview = asyncio.run(read_once(config, namespace)).overview

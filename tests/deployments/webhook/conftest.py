@@ -69,5 +69,5 @@ async def servers(running_servers):
     running_servers.wire.watch_lag, running_servers.wire.after_write = 0, None
     await running_servers.clear()
     for replica in running_servers.replicas:
-        assert "Traceback" not in replica.log
+        assert "Traceback" not in replica.log, replica.log
         assert SECRET not in replica.log
