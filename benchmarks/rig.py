@@ -16,12 +16,15 @@ from tests.support.site import install_rights, open_site
 
 @asynccontextmanager
 async def open_rig(**plane_settings):
-    """Yields a function that opens a site, and takes the options of `open_site`."""
+    """Yields a function that opens a site, and takes the options of `open_site`.
+
+    Its controllers are not forked, so that their start and their memory are a real one's.
+    """
     with tempfile.TemporaryDirectory() as home:
         async with ControlPlane(crds=all_crds(), **plane_settings) as plane:
             helm = Helm(plane.bin / "helm", Path(home))
             flags = await install_rights(plane, helm)
-            yield lambda **options: open_site(plane, helm, flags, print_logs=False, **options)
+            yield lambda **options: open_site(plane, helm, flags, print_logs=False, forked=False, **options)
 
 
 async def leader_of(site):

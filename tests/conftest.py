@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from paddock.cli.crds import all_crds
@@ -6,11 +8,18 @@ from paddock.sandbox.control_plane import ControlPlane
 from tests.charts.helm import Helm
 from tests.support.site import install_rights, open_site
 
+# Several control planes share the cores, so a second thread only spins, and memory is cheaper than collecting it.
+THRIFTY = {"GOMAXPROCS": "1", "GOGC": "400", "GOMEMLIMIT": "900MiB"}
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that was imported
+
 
 @pytest.fixture(scope="session")
 async def plane():
     """One control plane for each test process. Work in namespaces of your own, and leave no node behind."""
-    async with ControlPlane(crds=all_crds(), node_grace=6) as plane:
+    async with ControlPlane(crds=all_crds(), node_grace=6, env=THRIFTY) as plane:
         yield plane
 
 

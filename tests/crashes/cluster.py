@@ -13,7 +13,7 @@ from paddock.sandbox.kubelet import PODS, persist
 from paddock.sandbox.nodes import RUNNER, Nodes
 from paddock.sandbox.pod_status import ENDED
 from paddock.scalesets.resources import GENERATIONS, LISTENERS, RUNNERS, SETS
-from tests.crashes.forking import ForkedController
+from tests.support.forking import ForkedController
 from tests.support.site import TOKEN, Site, stand_in_settings
 
 _NAMESPACE, _URL = "placeholder-namespace", "http://placeholder.invalid/example-org"

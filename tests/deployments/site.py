@@ -12,12 +12,12 @@ from paddock.deployments.fleet import TOKEN_LABEL
 from paddock.deployments.volumes import CLAIMS
 from paddock.kube.errors import NotFound
 from paddock.kube.kinds import EVENTS, PODS, SECRETS
-from paddock.sandbox.controller import Controller
 from paddock.sandbox.github import GitHub, Settings
 from paddock.sandbox.nodes import Nodes
 from paddock.sandbox.wire import Wire
 from tests.charts.helm import CONTROLLER, one
 from tests.sandbox.helpers import eventually, manifest
+from tests.support.forking import ForkedController
 
 TOKEN = "default-token"
 ORGANIZATION = "example-org"
@@ -205,7 +205,7 @@ async def chart_controller(site, helm, **values):
     arguments = [each for each in pod["containers"][0]["args"] if each.startswith("--") and "-addr" not in each]
     kubeconfig = await site.plane.kubeconfig_for(namespace, pod["serviceAccountName"], server=site.wire.url)
     env = {"GITHUB_TOKEN": TOKEN, "GITHUB_ENTERPRISE_URL": site.github.url}
-    return lambda: Controller(kubeconfig, *arguments, "--allow-github-host=127.0.0.1", env=env)
+    return lambda: ForkedController(kubeconfig, *arguments, "--allow-github-host=127.0.0.1", env=env)
 
 
 @contextlib.asynccontextmanager

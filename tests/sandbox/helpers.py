@@ -3,14 +3,21 @@ import inspect
 import subprocess
 
 
-async def eventually(probe, timeout=90):
-    """Return the first truthy answer of `probe`, which may be async."""
+async def eventually(probe, timeout=90, *, pause=0.05):
+    """Return the first truthy answer of `probe`, which may be async.
+
+    An async probe asks a server, so it is asked less often as the wait goes on, and leaves the cores to what it awaits.
+    """
     async with asyncio.timeout(timeout):
         while True:
             answer = probe()
-            if answer := await answer if inspect.isawaitable(answer) else answer:
+            if costly := inspect.isawaitable(answer):
+                answer = await answer
+            if answer:
                 return answer
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(pause)
+            if costly and pause < 0.2:
+                pause *= 1.25
 
 
 def manifest(kind, name, namespace=None, **content):

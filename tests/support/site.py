@@ -16,6 +16,8 @@ from paddock.sandbox.wire import Wire
 from paddock.scalesets.resources import GENERATIONS, LISTENERS, RUNNERS, SETS
 from tests.charts.helm import CONTROLLER, one
 from tests.charts.helm import RUNNERS as RUNNER_CHART
+from tests.sandbox.helpers import eventually
+from tests.support.forking import ForkedController
 
 HOME, ACCOUNT = "scenario-system", "scenario-gha-rs-controller"
 TOKEN = "ghp_scenario-token"
@@ -62,12 +64,13 @@ async def install_rights(plane, helm):
 
 
 @asynccontextmanager
-async def open_site(plane, helm, flags, *, nodes=3, ssl=None, print_logs=True, **stand_in):
+async def open_site(plane, helm, flags, *, nodes=3, ssl=None, print_logs=True, forked=True, **stand_in):
     async with AsyncExitStack() as stack:
         github = await stack.enter_async_context(GitHub(stand_in_settings(**stand_in), ssl=ssl))
         github.add_token(TOKEN)
         machines = await stack.enter_async_context(Nodes(plane.kube, github, nodes)) if nodes else None
         site = Site(plane, helm, flags, github, machines, stack)
+        site.controller_class = ForkedController if forked else Controller
         await plane.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": site.namespace}}])
         try:
             yield site
@@ -147,13 +150,7 @@ class Site:
                 await self.kube.send("DELETE", await locate(self.kube, each), {"propagationPolicy": propagation})
 
     async def until(self, probe, timeout=PATIENCE):
-        """The first truthy answer of `probe`, which may be async."""
-        async with asyncio.timeout(timeout):
-            while True:
-                answer = probe()
-                if answer := await answer if inspect.isawaitable(answer) else answer:
-                    return answer
-                await asyncio.sleep(0.05)
+        return await eventually(probe, timeout)
 
     async def get_set(self, name="linux"):
         return await self.kube.get(SETS, Key(self.namespace, name))
@@ -264,7 +261,7 @@ class Site:
             return sorted(await self.leftovers()) == sorted(left)
 
         with suppress(TimeoutError):
-            await self.until(clean)
+            await eventually(clean, PATIENCE, pause=0.3)  # Each look is nine lists.
         assert sorted(leftovers := await self.leftovers()) == sorted(left), leftovers
         await self.until_quiet(0.3)
         assert set(self.github.killed) == set(lost), self.github.killed

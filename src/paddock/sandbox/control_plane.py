@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -30,6 +30,7 @@ class ControlPlane:
     `crds` are applied before the controller manager starts, since its garbage collector looks for new kinds only
     twice a minute. A node is marked after `node_grace` seconds of silence, and pods that do not say otherwise are
     evicted from it `toleration` seconds later. `extra_controllers` are named like "deployment" and "replicaset".
+    `env` adds to the environment of each program.
     """
 
     bin: Path
@@ -47,12 +48,15 @@ class ControlPlane:
         extra_controllers: Sequence[str] = (),
         api_server_flags: Sequence[str] = (),
         binaries: Path | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         self._crds = list(crds)
         self._toleration = toleration
         self._extra_flags = api_server_flags
         self._manager_flags = components.controller_manager(node_grace, extra_controllers)
         self._binaries = binaries
+        # Nothing is inherited, so that no proxy or ETCD_ setting meant for something else applies.
+        self._env = {"GOGC": "200", "ETCD_UNSUPPORTED_ARCH": "arm64", **(env or {})}
         self._running: dict[str, Child] = {}
 
     async def __aenter__(self) -> Self:
@@ -93,9 +97,7 @@ class ControlPlane:
         await server.until(lambda: self._answers("/readyz"))
 
     def _spawn(self, program: str, flags: list[str]) -> Child:
-        # Nothing is inherited, so that no proxy or ETCD_ setting meant for something else applies.
-        env = {"GOGC": "200", "ETCD_UNSUPPORTED_ARCH": "arm64"}
-        self._running[program] = self._group.spawn(program, self.bin / program, *flags, env=env)
+        self._running[program] = self._group.spawn(program, self.bin / program, *flags, env=self._env)
         return self._running[program]
 
     async def _answers(self, path: str) -> bool:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from paddock.deployments.autoscaling.resources import AUTOSCALERS
 from paddock.deployments.resources import RUNNER_DEPLOYMENTS
 from paddock.kube.kinds import EVENTS, find_condition
-from paddock.sandbox.controller import Controller
 from paddock.sandbox.github import GitHub
 from paddock.sandbox.nodes import Nodes
-from paddock.sandbox.webhook import WebhookReplica
 from tests.deployments.autoscaling.site import SECRET, Site
 from tests.sandbox.helpers import eventually
+from tests.support.forking import ForkedController, ForkedWebhookReplica
 
 LABELS = ["self-hosted", "build"]
 FLAGS = "--runner-deployments", "--no-install-crds", "--default-scale-down-delay=0s"
@@ -21,8 +20,8 @@ FLAGS = "--runner-deployments", "--no-install-crds", "--default-scale-down-delay
 @dataclass
 class Running(Site):
     github: GitHub = None
-    controller: Controller = None
-    server: WebhookReplica = None
+    controller: ForkedController = None
+    server: ForkedWebhookReplica = None
 
     async def serve(self, name, kind="RunnerDeployment", config=None, **spec):
         """A pool for the repository octo/NAME, unless `config` gives a scope."""
@@ -84,14 +83,14 @@ async def running_site(plane, home, settings, timings, nodes=1):
     async with contextlib.AsyncExitStack() as stack:
         site.github = await stack.enter_async_context(GitHub(settings))
         site.github.add_token("token")
-        site.controller = Controller(
+        site.controller = ForkedController(
             await plane.kubeconfig_for(site.namespace, "controller"),
             *(*FLAGS, f"--watch-single-namespace={site.namespace}"),
             *(f"--timing={name}={value}" for name, value in timings.items()),
             *("--github-token=token", f"--github-enterprise-url={site.github.url}"),
         )
         kubeconfig = await plane.kubeconfig_for(site.namespace, "webhook")
-        site.server = WebhookReplica(kubeconfig, f"--watch-namespace={site.namespace}", secret=SECRET)
+        site.server = ForkedWebhookReplica(kubeconfig, f"--watch-namespace={site.namespace}", secret=SECRET)
         for process in site.controller, site.server:
             stack.callback(process.close)
             await process.start()

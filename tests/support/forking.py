@@ -6,9 +6,10 @@ import os
 from paddock.cli import main
 from paddock.sandbox.controller import Controller
 from paddock.sandbox.processes import Child, ProcessGroup
+from paddock.sandbox.webhook import WebhookReplica
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["pytest", "uvloop", "paddock.cli.run", __name__])
+_FORKS.set_forkserver_preload(["pytest", "uvloop", "paddock.cli.run", "paddock.cli.webhook", __name__])
 
 
 def _run(arguments, env, log_file, process_group):
@@ -38,11 +39,15 @@ class _ForkingGroup(ProcessGroup):
     def spawn(self, name, *command, env):
         log_file = self.folder / f"{name}.log"
         log_file.touch()
-        fork = _Fork(target=_run, args=(command[command.index("run") :], env, log_file, self._reaper.pid))
+        fork = _Fork(target=_run, args=(command[command.index("paddock") + 1 :], env, log_file, self._reaper.pid))
         fork.start()
         self.children.append(Child(name, fork, log_file))
         return self.children[-1]
 
 
 class ForkedController(Controller):
+    _group_class = _ForkingGroup
+
+
+class ForkedWebhookReplica(WebhookReplica):
     _group_class = _ForkingGroup
